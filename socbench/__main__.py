@@ -1,0 +1,3 @@
+from socbench.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,21 @@
+"""The errors that socbench raises on purpose."""
+
+
+class SocbenchError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class InputError(SocbenchError, ValueError):
+    """An argument or a file cannot be used; the message names the cause."""
+
+
+class MissingDatasetError(SocbenchError):
+    """A data set has to be fetched first."""
+
+
+class NoCandidateError(SocbenchError):
+    """No candidate meets the limits of a choice."""
+
+
+class UnsupportedModelError(SocbenchError, TypeError):
+    """A model, or one of its steps or options, cannot be counted exactly."""

@@ -1,0 +1,1 @@
+"""Families of candidates, their evaluation, the frontier and the choice."""

@@ -1,0 +1,90 @@
+"""The suite's fixtures. They train each pair once, and record it for the report."""
+
+from dataclasses import asdict
+from functools import cache
+
+import pytest
+from expectations import PAPER, PRINTED
+
+from socbench.data.datasets import DATASETS
+from socbench.errors import MissingDatasetError
+from socbench.paper.grids import FAMILY_NAMES
+from socbench.paper.study import METRICS, Study
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "xdist_group(name): run these tests on one xdist worker")
+    # A plain `-n 2` would scatter a pair's tests, and train it on both workers.
+    if getattr(config.option, "dist", None) == "load":
+        config.option.dist = "loadgroup"
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_configure_node(node):
+    node.workerinput["loadgroup"] = node.config.option.dist == "loadgroup"
+
+
+def pytest_sessionstart(session):
+    if hasattr(session.config, "workerinput"):
+        session.config.option.loadgroup = session.config.workerinput["loadgroup"]
+
+
+@pytest.fixture(scope="session")
+def studies(request):
+    n_jobs = 1 if hasattr(request.config, "workerinput") else -1
+    return cache(lambda name, protocol: Study(name, DATASETS[name], protocol, n_jobs))
+
+
+@pytest.fixture(scope="session")
+def recorded_pairs():
+    return set()
+
+
+@pytest.fixture
+def study(studies, soc_record):
+    """`study(name, protocol)` is that data set, prepared. The test is skipped if it was not fetched."""
+
+    def get(name, protocol="paper"):
+        try:
+            found = studies(name, protocol)
+        except MissingDatasetError as command:
+            record_dataset(soc_record, name, missing=str(command))
+            pytest.skip(f"run `{command}`")
+        record_dataset(soc_record, name, missing="")
+        return found
+
+    return get
+
+
+@pytest.fixture
+def trained(study, soc_record, recorded_pairs):
+    """`trained(name, family, protocol)` is that pair, after its grid search."""
+
+    def get(name, family, protocol="paper"):
+        pair = study(name, protocol).pairs[family]
+        if (name, family, protocol) not in recorded_pairs:
+            soc_record("candidates", pair.results.assign(dataset=name, protocol=protocol))
+            recorded_pairs.add((name, family, protocol))
+        return pair
+
+    return get
+
+
+def record_dataset(soc_record, name, missing):
+    dataset = DATASETS[name]
+    about = {
+        "title": dataset.title,
+        "task": dataset.task,
+        "metric": METRICS[dataset.task],
+        "missing": missing,
+    }
+    order = list(DATASETS).index(name)
+    soc_record("datasets", [{"dataset": name, **about, "families": FAMILY_NAMES[dataset.task], "order": order}])
+    soc_record("printed", [{"id": each.id, **asdict(each)} for each in PRINTED if each.dataset == name])
+    soc_record(
+        "printed_tradeoffs",
+        [
+            {"dataset": name, "family": family, "drop": drop, "saving": saving}
+            for family, (drop, saving) in PAPER["table9"].get(name, {}).items()
+        ],
+    )

@@ -1,0 +1,20 @@
+"""Run the suite that came with the package, from any folder."""
+
+import subprocess
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+
+def suite_root() -> Path:
+    """The folder that holds benchmarks/ and expected/: the wheel's copy, or else the checkout."""
+    package = Path(__file__).parent
+    return package / "suite" if (package / "suite").is_dir() else package.parent
+
+
+def run_suite(arguments: Sequence[str]) -> int:
+    root = suite_root()
+    # -P keeps the user's folder off the import path; -B and no cache keep the package's folder unwritten.
+    pytest = [sys.executable, "-P", "-B", "-m", "pytest", "-p", "no:cacheprovider"]
+    location = ["-c", str(root / "pyproject.toml"), "--rootdir", str(root), str(root / "benchmarks")]
+    return subprocess.call([*pytest, *location, *arguments])

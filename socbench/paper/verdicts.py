@@ -1,0 +1,56 @@
+"""Hold our results against a printed value, and against a claimed ranking."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import pandas as pd
+
+from socbench.formulas import model_tree_soc, tree_soc
+from socbench.paper.printed import Printed
+from socbench.search.selection import at_least, most_accurate
+
+ERROR_TOLERANCE = 0.10  # a share of the printed error
+ACCURACY_TOLERANCE = 0.015  # points
+COUNT_TOLERANCE = 0.15  # a share of the printed count
+
+
+@dataclass(frozen=True)
+class Verdict:
+    word: Literal["reproduced", "better", "short"]
+    candidate: pd.Series | None  # the one that decided it, if any was cheap enough
+
+
+def tolerance(score: float) -> float:
+    """An error is a negative score here."""
+    return -score * ERROR_TOLERANCE if score < 0 else ACCURACY_TOLERANCE
+
+
+def judge(printed: Printed, results: pd.DataFrame) -> Verdict:
+    """Compare the family's best candidate; for Table 10, its best within the printed count."""
+    results = results[results["status"] == "ok"]
+    if printed.depth is not None:
+        results = results[results["paper_soc"] <= tree_soc(printed.depth)]
+    elif printed.count is not None:
+        results = results[at_least(printed.count * (1 + COUNT_TOLERANCE), results["paper_soc"])]
+    if results.empty:
+        return Verdict("short", None)
+    ours = most_accurate(results, "paper_soc")
+    if not at_least(ours["score"], printed.score - tolerance(printed.score)):
+        return Verdict("short", ours)
+    if not at_least(printed.score + tolerance(printed.score), ours["score"]):
+        return Verdict("better", ours)
+    return Verdict("reproduced", ours)
+
+
+def ranking_holds(kind: str, subject: Mapping[str, float], rivals: list[Mapping[str, float]], columns: int) -> bool:
+    """Whether a claim of expected/claims.toml is true of these families' most accurate candidates."""
+    if kind == "depth_one":
+        return subject["paper_soc"] == model_tree_soc(1, columns)
+    beats = {
+        "most_accurate": lambda rival: at_least(subject["score"], rival["score"]),
+        "least_accurate": lambda rival: at_least(rival["score"], subject["score"]),
+        "comparable": lambda rival: at_least(subject["score"], rival["score"] - tolerance(rival["score"])),
+        "cheapest": lambda rival: subject["paper_soc"] <= rival["paper_soc"],
+    }
+    return all(map(beats[kind], rivals))

@@ -1,0 +1,1 @@
+"""Tables and figures, made from results. Nothing here fits a model."""

@@ -1,0 +1,48 @@
+"""What all the figures share: size, colours, and a count's log scale."""
+
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
+
+# Okabe and Ito's palette, which colour-blind readers can tell apart.
+PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666")
+COUNT_LABEL = "operations per prediction (log scale)"
+
+
+def new_figure(title: str, panels: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(3.4 + 4 * panels, 4.6), layout="constrained")
+    figure.suptitle(title, parse_math=False)
+    axes = list(figure.subplots(1, panels, squeeze=False)[0])
+    for each in axes:
+        each.grid(alpha=0.25)
+        each.set_axisbelow(True)
+        each.spines[["top", "right"]].set_visible(False)
+    return figure, axes
+
+
+def plain_log_ticks(axis: Axis) -> None:
+    low, high = axis.get_view_interval()
+    steps = (1, 1.5, 2, 3, 4, 5, 7) if high / low < 15 else (1, 2, 5) if high / low < 300 else (1,)
+    axis.set_major_locator(LogLocator(subs=steps))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.10g}"))
+    axis.set_minor_formatter(NullFormatter())
+
+
+def add_legend(figure: Figure) -> Figure:
+    """One legend beside the panels, where it covers no point."""
+    entries = {
+        label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
+    }
+    legend = figure.legend(entries.values(), entries.keys(), loc="outside right center", frameon=False)
+    for text in legend.get_texts():
+        text.set_parse_math(False)
+    return figure
+
+
+def png(figure: Figure) -> bytes:
+    content = io.BytesIO()
+    figure.savefig(content, format="png", dpi=110)
+    return content.getvalue()

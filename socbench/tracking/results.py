@@ -1,0 +1,51 @@
+"""results.json: every row that a run's tests recorded, and the environment."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import asdict, dataclass, field
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from socbench.files import read_versioned, write_atomically
+from socbench.tracking.environment import describe_environment
+
+FORMAT_VERSION = 1
+Row = dict[str, Any]
+
+
+def plain_rows(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> list[Row]:
+    """Rows of JSON's own types, which is what xdist can carry. NaN becomes None."""
+    table = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), dtype=object)
+    return list(json.loads(table.to_json(orient="records", double_precision=15, default_handler=repr)))
+
+
+@dataclass
+class Results:
+    records: dict[str, list[Row]]
+    environment: dict[str, Any] = field(default_factory=describe_environment)
+    date: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    files: list[str] = field(default_factory=list)  # the tables and figures written beside it
+
+    def rows(self, section: str, **wanted: Any) -> list[Row]:
+        """The rows of a section that have the wanted values."""
+        return [row for row in self.records.get(section, []) if wanted.items() <= row.items()]
+
+    def row(self, section: str, **wanted: Any) -> Row:
+        """The first such row, or an empty one."""
+        return next(iter(self.rows(section, **wanted)), {})
+
+    def candidates(self, **wanted: Any) -> pd.DataFrame:
+        """Part of the results table; empty if that part did not run."""
+        rows = self.rows("candidates", **wanted)
+        return pd.DataFrame(rows, columns=None if rows else ["id", "family", "status", "score", "count"])
+
+    def write(self, path: Path) -> None:
+        document = {"format_version": FORMAT_VERSION, **asdict(self)}
+        write_atomically(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+
+    @classmethod
+    def read(cls, path: Path) -> "Results":
+        return read_versioned(path, "a results file", FORMAT_VERSION, lambda document: cls(**document))

@@ -1,0 +1,74 @@
+"""The suite, run as users run it, on small parts."""
+
+import csv
+import json
+import subprocess
+import sys
+
+import pytest
+
+from socbench.reporting.table import Table
+
+
+def suite(folder, *arguments):
+    command = [sys.executable, "-m", "socbench", "suite", "-q", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+
+
+def read_table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def test_a_narrow_run_reports_only_its_part(tmp_path):
+    (tmp_path / "results").mkdir()
+    (tmp_path / "results" / "table10.txt").write_text("the user's own file")
+    first = suite(tmp_path, "-k", "servo-lmt or servo-linear", "--benchmark-json=times.json")
+    assert first.returncode == 0, first.stdout
+    assert "0.758 / 0.863 better" in first.stdout
+    assert "1 of 2 printed values met" in first.stdout
+    assert "Auto MPG" not in first.stdout
+    assert {"model": "LMT", "figure": "verdict", "Servo": "short"} in read_table(tmp_path / "results" / "table7.csv")
+    assert (tmp_path / "results" / "figure5.png").read_bytes().startswith(b"\x89PNG")
+    timed = {
+        each["name"]: each["extra_info"] for each in json.loads((tmp_path / "times.json").read_text())["benchmarks"]
+    }
+    assert timed["test_predict[servo-linear]"]["count"] == 7
+    assert timed["test_fit[servo-linear]"]["score"] == pytest.approx(-0.758, abs=1e-3)
+
+    second = suite(tmp_path, "-k", "iris-dt or pima-dt", "-n", "2", "--junitxml=junit.xml")
+    assert second.returncode == 0, second.stdout
+    names = {path.name for path in (tmp_path / "results").iterdir()}
+    assert {"table8.md", "table10.tex", "table10.txt", "frontier_iris.png"} <= names
+    assert not {"table7.csv", "figure5.png"} & names
+    row = {"model": "DT", "figure": "paper's protocol", "Iris": "96.7", "Pima": "socbench fetch pima"}
+    assert row in read_table(tmp_path / "results" / "table8.csv")
+    stored = json.loads((tmp_path / "results" / "results.json").read_text())
+    assert stored["format_version"] == 1
+    assert "scikit-learn" in stored["environment"]["versions"]
+    keys = [(row["protocol"], row["id"]) for row in stored["records"]["candidates"]]
+    assert len(keys) == len(set(keys)), "a pair was trained on both workers"
+    assert "fold_scores" not in (tmp_path / "junit.xml").read_text()
+
+
+def test_unwritable_folder_fails_but_still_prints_the_tables(tmp_path):
+    (tmp_path / "file").touch()
+    run = suite(tmp_path, "-k", "test_table7 and servo-linear", "--socbench-out=file/out")
+    assert run.returncode != 0
+    assert "Could not write" in run.stdout
+    assert "0.758 / 0.863" in run.stdout
+
+
+def test_plugin_leaves_other_projects_alone(pytester):
+    pytester.makepyfile("import sys\ndef test(): assert not {'sklearn', 'pandas', 'matplotlib'} & set(sys.modules)")
+    result = pytester.runpytest_subprocess("-q")
+    result.assert_outcomes(passed=1)
+    result.stdout.no_fnmatch_line("*socbench*")
+    assert not (pytester.path / "results").exists()
+
+
+def test_text_stays_text_in_every_form():
+    table = Table("title", ["name", "n"], [["=1+1", "-2.5"], ["[a]|<b>_50% \\x", "3"]])
+    assert table.csv().splitlines()[1] == "'=1+1,-2.5"
+    assert r"\[a\]\|\<b\>\_50% \\x" in table.markdown()
+    assert r"{}[a]|\ensuremath{<}b\ensuremath{>}\_50\% \textbackslash{}x" in table.latex()

@@ -5,18 +5,34 @@ from functools import cache
 
 import pytest
 from expectations import PAPER, PRINTED
+from timing import race  # noqa: F401
 
 from socbench.data.datasets import DATASETS
 from socbench.errors import MissingDatasetError
 from socbench.paper.grids import FAMILY_NAMES
 from socbench.paper.study import METRICS, Study
 
+ON_REQUEST = {
+    "speed": "time every public function and command beside its nearest peer",
+    "peers": "compare the search with the paper's method, Optuna and Cubist",
+    "mnist": "search the real MNIST",
+}
+
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "xdist_group(name): run these tests on one xdist worker")
+    for name, meaning in ON_REQUEST.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}; runs only with -m {name}")
     # A plain `-n 2` would scatter a pair's tests, and train it on both workers.
     if getattr(config.option, "dist", None) == "load":
         config.option.dist = "loadgroup"
+
+
+def pytest_collection_modifyitems(config, items):
+    unasked = [name for name in ON_REQUEST if name not in config.option.markexpr]
+    left_out = [item for item in items if any(map(item.get_closest_marker, unasked))]
+    config.hook.pytest_deselected(items=left_out)
+    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(optionalhook=True)

@@ -1,7 +1,6 @@
 """Section 4.2, training: a grid search for each data set and family, then the winner's count and times."""
 
 import numpy as np
-import pandas as pd
 import pytest
 from expectations import on
 from oracle import count_and_check
@@ -32,10 +31,7 @@ def test_count_equals_counted_prediction(name, family, protocol, trained):
 
 def describe(benchmark, group, pair):
     benchmark.group = group
-    count = pair.best["count"]
-    benchmark.extra_info.update(
-        model=pair.best["id"], score=float(pair.best["score"]), count=None if pd.isna(count) else int(count)
-    )
+    benchmark.extra_info.update(model=pair.best["id"], score=float(pair.best["score"]), count=int(pair.best["count"]))
 
 
 @pytest.mark.parametrize(("name", "family"), pairs)

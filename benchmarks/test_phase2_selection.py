@@ -9,7 +9,7 @@ from socbench.paper.grids import FAMILY_NAMES
 from socbench.paper.study import PAIRS, PROTOCOLS
 from socbench.search.selection import choose, frontier
 
-swept = [(name, family) for name, family in PAIRS if family not in ("rf", "linear", "constant")]
+swept = [(name, family) for name, family in PAIRS if family not in ("linear", "constant")]
 
 
 def check_choices(results, name, protocol, scope, soc_record):

@@ -17,7 +17,7 @@ def values(table):
 def point(candidate):
     if candidate is None:
         return {"score": None, "count": None}
-    return {"score": float(candidate["score"]), "count": candidate["paper_soc"], "model": candidate["id"]}
+    return {"model": candidate["id"], "count": candidate["paper_soc"], **candidate[["score", "soc", "size"]]}
 
 
 def check(printed, trained, soc_record, **beside):

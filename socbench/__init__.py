@@ -4,6 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from socbench.counting import explain as explain
+    from socbench.counting import load as load
+    from socbench.counting import save as save
+    from socbench.counting import size as size
+    from socbench.counting import soc as soc
+    from socbench.counting import to_c as to_c
+    from socbench.counting import to_python as to_python
     from socbench.errors import UnsupportedModelError as UnsupportedModelError
     from socbench.formulas import paper_soc as paper_soc
     from socbench.models.model_tree import LinearModelTreeRegressor as LinearModelTreeRegressor
@@ -13,6 +20,7 @@ _HOMES = {
     "LinearModelTreeRegressor": "models.model_tree",
     "UnsupportedModelError": "errors",
     "paper_soc": "formulas",
+    **dict.fromkeys(["soc", "size", "explain", "to_python", "to_c", "save", "load"], "counting"),
 }
 __all__ = list(_HOMES)
 

@@ -17,6 +17,15 @@ Mask = NDArray[np.bool_]
 _EXACT_FIT = 1e-10
 
 
+class GapImputer(SimpleImputer):
+    """Remembers which columns had empty cells in training, since only their filling is counted."""
+
+    def fit(self, X: ArrayLike, y: object = None) -> Self:
+        self.had_empty_ = np.isnan(np.asarray(X, dtype=float)).any(axis=0)
+        super().fit(X, y)
+        return self
+
+
 def ordinal_encoding() -> ColumnTransformer:
     """Number text columns in alphabetical order, and fill empty number cells with the median.
 
@@ -27,7 +36,7 @@ def ordinal_encoding() -> ColumnTransformer:
         [
             # By exclusion, because text is `object` in pandas 2 and `str` in pandas 3.
             ("text", encoder, make_column_selector(dtype_exclude="number")),
-            ("numbers", SimpleImputer(strategy="median"), make_column_selector(dtype_include="number")),
+            ("numbers", GapImputer(strategy="median"), make_column_selector(dtype_include="number")),
         ],
         verbose_feature_names_out=False,
     )

@@ -37,7 +37,8 @@ class Pair:
     def results(self) -> pd.DataFrame:
         """The results table. With a holdout, each row that could be chosen is scored on it too."""
         results = evaluate(self.family, self.data.folds, get_scorer(self.metric), self.n_jobs)
-        results["count"] = results["paper_soc"]
+        # Table 1 has no formula for a forest or a constant.
+        results["count"] = results["paper_soc"].fillna(results["soc"])
         results[["holdout_score", "holdout_error"]] = nan
         if self.data.whole.X_test is not None:
             for label in {*frontier(results, "count").index, most_accurate(results, "count").name}:

@@ -33,6 +33,8 @@ def _figures(results: Results, number: int, dataset: Row, family: str) -> dict[s
         "leak-free folds": score_text(leak_free.get("score"), metric),
         "leak-free holdout": holdout_text(leak_free, metric),
         "Table 1 count": count_text(paper.get("paper_soc")),
+        "exact count": count_text(paper.get("soc")),
+        "numbers stored": count_text(paper.get("size")),
     }
 
 

@@ -10,7 +10,9 @@ from socbench.files import write_atomically
 from socbench.reporting.accuracy_tables import accuracy_table, compact_accuracy_table, preprocessing_table
 from socbench.reporting.axes import png
 from socbench.reporting.frontier_plot import frontier_figure
+from socbench.reporting.latency import latency_table
 from socbench.reporting.paper_figures import paper_figures
+from socbench.reporting.speed import speed_table
 from socbench.reporting.tradeoff_tables import (
     choices_table,
     claims_table,
@@ -27,6 +29,7 @@ def terminal_summary(results: Results) -> list[str]:
         compact_table10(results),
         compact_accuracy_table(results, 7),
         compact_accuracy_table(results, 8),
+        speed_table(results),
     ]
     parts = [table.text() for table in tables if any(any(row[1:]) for row in table.rows)]
     totals = []
@@ -69,6 +72,8 @@ def _contents(results: Results) -> dict[str, str | bytes]:
         "choices": choices_table(results),
         "claims": claims_table(results),
         "shortfalls": shortfalls_table(results),
+        "speed": speed_table(results),
+        "count_against_time": latency_table(results),
     }
     contents: dict[str, str | bytes] = {}
     for name, table in tables.items():

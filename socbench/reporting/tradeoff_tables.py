@@ -5,6 +5,8 @@ from socbench.reporting.table import Table
 from socbench.reporting.tradeoffs import tradeoff_curve
 from socbench.tracking.results import Results, Row
 
+_EXACT = ("exact count", "numbers stored")
+
 
 def table9(results: Results) -> Table:
     rows = []
@@ -26,21 +28,22 @@ def table9(results: Results) -> Table:
                     f"{point['drop']:.1f}",
                     f"{point['saving']:.1f}",
                     "elbow" if point["elbow"] else "",
+                    *_exact(point),
                 ]
                 for title, curve in curves.items()
                 for point in curve.to_dict("records")
             ]
             rows += [
-                [*start, "printed", *_point(point, each["metric"]), "", "", ""]
+                [*start, "printed", *_point(point, each["metric"]), *[""] * 5]
                 for point in results.rows("printed", table=9, **pair)
             ]
             rows += [
-                [*start, "printed", "", "", str(fact["drop"]), str(fact["saving"]), ""]
+                [*start, "printed", "", "", str(fact["drop"]), str(fact["saving"]), *[""] * 3]
                 for fact in results.rows("printed_tradeoffs", **pair)
             ]
     return Table(
         "Table 9: error against count, regression",
-        ["data set", "model", "source", "MAE", "count", "error rise (%)", "count fall (%)", "note"],
+        ["data set", "model", "source", "MAE", "count", "error rise (%)", "count fall (%)", "note", *_EXACT],
         rows,
         "Each family's frontier, from its best model down. The printed rows are those that section 4.2 quotes.",
     )
@@ -48,6 +51,10 @@ def table9(results: Results) -> Table:
 
 def _point(point: Row, metric: str) -> list[str]:
     return [score_text(point.get("score"), metric), count_text(point.get("count"))]
+
+
+def _exact(point: Row) -> list[str]:
+    return [count_text(point.get("soc")), count_text(point.get("size"))]
 
 
 def _table10_points(results: Results) -> list[tuple[Row, Row, Row]]:
@@ -69,6 +76,7 @@ def table10(results: Results) -> Table:
             count_text(point["depth"]),
             each["missing"] or score_text(verdict["score"], "accuracy"),
             count_text(verdict.get("count")),
+            *_exact(verdict),
             verdict.get("verdict", ""),
             *_point(verdict.get("leak_free") or {}, "accuracy"),
         ]
@@ -78,7 +86,7 @@ def table10(results: Results) -> Table:
         "Table 10: accuracy (%) against count, classification",
         [
             *("data set", "model", "printed", "printed count", "printed depth"),
-            *("ours", "our count", "verdict", "leak-free", "leak-free count"),
+            *("ours", "our count", *_EXACT, "verdict", "leak-free", "leak-free count"),
         ],
         rows,
         "Ours is the family's most accurate candidate within 1.15 times the printed count. The printed DT "

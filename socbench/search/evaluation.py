@@ -21,7 +21,7 @@ from socbench.search.families import Family, Params
 from socbench.search.folds import Fold
 
 Scorer = Callable[[Any, Any, Any], float]
-COUNTS = ("paper_soc",)
+COUNTS = ("paper_soc", "soc", "size")
 
 
 @dataclass
@@ -33,6 +33,8 @@ class Trial:
     score: float = nan
     score_time: float = 0.0
     paper_soc: int | None = None
+    soc: int | None = None
+    size: int | None = None
     failure: str = ""
     converged: bool = True
 
@@ -81,6 +83,8 @@ def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer) -> None:
         raise ValueError(f"the score is {trial.score}")
     with suppress(UnsupportedModelError):
         trial.paper_soc = paper_soc(model)
+    calculation = fold.counted(model)
+    trial.soc, trial.size = calculation.count().total(), calculation.size()
 
 
 def _summarise(trials: Sequence[Trial]) -> dict[str, Any]:

@@ -1,9 +1,14 @@
 """One split of a table, as a family sees it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.finish import finish
+from socbench.readers import Builder, Features, input_columns, read, read_model, read_step
 
 
 @dataclass(frozen=True)
@@ -21,3 +26,16 @@ class Fold:
         if self.preparation is None:
             return model
         return Pipeline([("prepare", self.preparation), ("model", model)])
+
+    def counted(self, model: Any) -> Calculation:
+        """That whole pipeline, read for its count and size. The preparation is read only once."""
+        if self.preparation is None:
+            return read(model, count_only=True)
+        build, features = self._read_preparation
+        build = build.fork()
+        return finish(build, read_model(model, build, features), named=False)
+
+    @cached_property
+    def _read_preparation(self) -> tuple[Builder, Features]:
+        build = Builder(input_columns(self.preparation)[0], count_only=True)
+        return build, read_step(self.preparation, build, build.inputs)

@@ -1,0 +1,151 @@
+"""Run exported code: Python with every operation tallied by the price list, and C through a compiler.
+
+Nothing here imports socbench. The count comes from the source text alone.
+"""
+
+import ast
+import ctypes
+import math
+import re
+import shutil
+import subprocess
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+import numpy as np
+import pytest
+
+CALL_PRICES = {"_exp": 1, "math.log": 1, "math.log1p": 2, "math.expm1": 2, "math.tanh": 9, "_square": 1}
+
+
+class Meter(ast.NodeTransformer):
+    """Wraps each priced expression in `paid(price, value)`."""
+
+    def paid(self, price, node):
+        return ast.Call(ast.Name("paid", ast.Load()), [ast.Constant(price), node], [])
+
+    def visit_FunctionDef(self, node):
+        # Helpers check the input, or are priced by name. Probabilities are outside the count.
+        if node.name.startswith("_") or node.name == "predict_proba":
+            return node
+        self.in_tree = node.name.startswith("tree_")
+        return self.generic_visit(node)
+
+    def visit_Return(self, node):
+        self.generic_visit(node)
+        return ast.Return(self.paid(1, node.value or ast.Constant(None))) if self.in_tree else node
+
+    def visit_BinOp(self, node):
+        if isinstance(node.left, ast.List):
+            return node  # room for an array
+        price = int(node.right.value) if isinstance(node.op, ast.Pow) else 1
+        return self.paid(price, self.generic_visit(node))
+
+    def visit_AugAssign(self, node):
+        self.generic_visit(node)
+        node.value = self.paid(1, node.value)
+        return node
+
+    def visit_UnaryOp(self, node):
+        is_free = isinstance(node.op, ast.Not) or isinstance(node.operand, ast.Constant)
+        self.generic_visit(node)
+        return node if is_free else self.paid(1, node)
+
+    def visit_Compare(self, node):
+        return self.paid(len(node.ops), self.generic_visit(node))
+
+    def visit_If(self, node):
+        self.generic_visit(node)
+        node.test = self.paid(1, node.test)
+        return node
+
+    visit_IfExp = visit_If
+
+    def visit_Subscript(self, node):
+        name = re.match(r"\w+", ast.unparse(node))[0]
+        if name.startswith("TABLE"):
+            return self.paid(1, node)
+        # Stepping through a list of weights is no part of the arithmetic.
+        return self.generic_visit(node) if name in ("CLASSES", "votes") else node
+
+    def visit_Call(self, node):
+        name = ast.unparse(node.func)
+        if name == "range":
+            return node
+        known = name in CALL_PRICES or name.startswith(("_", "tree_")) or name.endswith(".index")
+        assert known or name in ("max", "min", "int", "list"), f"no price for {name}"
+        return self.paid(CALL_PRICES.get(name, 0), self.generic_visit(node))
+
+
+class CountedModule:
+    def __init__(self, source):
+        tree = ast.parse(source)
+        assert [ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)] == ["import math"]
+        self.names = {"paid": self.paid, "max": self.choosing(max), "min": self.choosing(min)}
+        exec(compile(ast.fix_missing_locations(Meter().visit(tree)), "export", "exec"), self.names)
+        self.names["_exp"] = lambda x: math.exp(min(x, 709))  # its guard against overflow is free
+
+    total = 0
+
+    def paid(self, price, value):
+        self.total += price
+        return value
+
+    def choosing(self, pick):
+        return lambda *among: self.paid(len(among if len(among) > 1 else among[0]) - 1, pick(*among))
+
+    def predict(self, row):
+        """The answer, and the operations that it took."""
+        self.total = 0
+        return self.names["predict"](row), self.total
+
+
+def compile_c(source, optimise="-O0"):
+    if not shutil.which("cc"):
+        pytest.skip("needs a C compiler")
+    with TemporaryDirectory() as folder:
+        Path(folder, "model.c").write_text(source)
+        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", optimise, "-shared", "-fPIC"]
+        built = subprocess.run(
+            ["cc", *flags, "model.c", "-o", "m.so", "-lm"], cwd=folder, capture_output=True, text=True
+        )
+        assert built.returncode == 0, built.stderr
+        return ctypes.CDLL(str(Path(folder, "m.so")))
+
+
+def pointer(array):
+    return array.ctypes.data_as(ctypes.c_void_p)
+
+
+def c_rows(source, rows):
+    """Raw rows as doubles, with the categories' codes taken from the legend at the top of the file."""
+    legends = re.findall(r"(?m)^/\* row\[\d+\] (?:'.*?'|\".*?\"): (.*) \*/$", source)
+
+    def number(cell, legend):
+        is_empty = cell is None or cell != cell
+        if not legend[0].isdigit():
+            return math.nan if is_empty or legend == "not used" else cell
+        entries = re.findall(r"(?:^|, )(\d+) ('.*?'|[^,]+)", legend)
+        codes = {text if text in ("empty", "any other") else ast.literal_eval(text): int(n) for n, text in entries}
+        return codes.get("empty" if is_empty else cell, codes.get("any other", -1))
+
+    return np.array([[number(*pair) for pair in zip(row, legends, strict=True)] for row in rows], dtype=float)
+
+
+def run_c(source, rows, classes=None):
+    """The predictions, and the probabilities if the file has them."""
+    library, table = compile_c(source), c_rows(source, rows)
+
+    def written_by(function, width):
+        out = np.zeros((len(table), width))
+        assert not any(function(pointer(row), pointer(own)) for row, own in zip(table, out, strict=True))
+        return out
+
+    if several := re.search(r"Writes (\d+) predictions", source):
+        return written_by(library.predict, int(several[1])), None
+    library.predict.restype = ctypes.c_double if classes is None else ctypes.c_int
+    answers = np.array([library.predict(pointer(row)) for row in table])
+    if classes is None:
+        return answers, None
+    assert (answers >= 0).all()
+    return classes[answers], written_by(library.predict_proba, len(classes)) if "predict_proba(" in source else None

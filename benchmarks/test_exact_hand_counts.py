@@ -1,0 +1,65 @@
+"""`soc` and `size` against the arithmetic of expected/exact_counts.toml."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from expectations import expected
+from sklearn.compose import TransformedTargetRegressor, make_column_transformer
+from sklearn.dummy import DummyRegressor
+from sklearn.ensemble import GradientBoostingRegressor, RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Lasso, LinearRegression, LogisticRegression, PoissonRegressor, Ridge
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from socbench import LinearModelTreeRegressor, size, soc
+
+CASES = expected("exact_counts")
+TEN = np.random.default_rng(0).normal(1, 1, size=(200, 10))
+TWO, y = TEN[:, :2], np.abs(TEN[:, 0] - 1) + TEN[:, 1] ** 2 / 10
+THREE_CLASSES = np.digitize(TEN[:, 0], [0.5, 1.5])
+COLOURED = pd.DataFrame({"x": TEN[:, 0], "colour": ["red", "green", "blue", "red"] * 50})
+one_hot = make_column_transformer((OneHotEncoder(), ["colour"]), remainder="passthrough")
+
+MODELS = {
+    "linear_with_ten_variables": (LinearRegression(), TEN, y),
+    "scaled_linear": (make_pipeline(StandardScaler(), Ridge()), TEN[:, :3], y),
+    "scaled_linear_unfolded": (make_pipeline(StandardScaler(), Ridge()), TEN[:, :3], y),
+    "lasso_that_keeps_one_of_ten": (Lasso(0.3), TEN, TEN[:, 4]),
+    "logistic_with_a_one_hot_column": (make_pipeline(one_hot, LogisticRegression()), COLOURED, y > 1),
+    "logistic_with_three_classes": (LogisticRegression(), TWO, THREE_CLASSES),
+    "imputed_linear": (make_pipeline(SimpleImputer(), Ridge()), np.where(TWO > 2.5, np.nan, TWO), y),
+    "poisson": (PoissonRegressor(), TWO, y),
+    "linear_on_a_log1p_target": (TransformedTargetRegressor(Ridge(), func=np.log1p, inverse_func=np.expm1), TWO, y),
+    "scorecard_of_two_columns_in_four_bins": (make_pipeline(KBinsDiscretizer(4, strategy="uniform"), Ridge()), TWO, y),
+    # The second split sets 0 and 1 apart from 2, but "a" wins on both sides.
+    "tree_whose_deeper_leaves_agree": (
+        DecisionTreeClassifier(max_depth=2),
+        [[0], [1], [2], [2], [2], [5], [6], [7]],
+        list("aaaabbbb"),
+    ),
+    "forest_of_five_stumps": (RandomForestRegressor(5, max_depth=1, random_state=0), TWO, y),
+    "boosting_with_four_stumps": (GradientBoostingRegressor(n_estimators=4, max_depth=1), TWO, y),
+    "clipped_model_tree_of_depth_one": (LinearModelTreeRegressor(1, clip=True), TWO, y),
+    "tanh_network_with_three_classes": (MLPClassifier([2], "tanh", max_iter=3, random_state=0), TWO, THREE_CLASSES),
+    "linear_kernel_svm": (SVC(kernel="linear"), TWO, y > 1),
+    "rbf_svm_on_three_points_of_three_classes": (SVC(), [[0, 1], [2, 5], [7, 3]], list("abc")),
+    "constant": (DummyRegressor(), TWO, y),
+}
+
+
+def arithmetic(text):
+    return eval(text.replace("×", "*"))
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.parametrize("name", CASES)
+def test_exact_hand_count(name):
+    case, (model, X, target) = CASES[name], MODELS[name]
+    model.fit(X, target)
+    assert sum(map(arithmetic, case["steps"].values())) == case["total"]
+    assert soc(model, fold=not name.endswith("unfolded")) == case["total"]
+    assert size(model) == arithmetic(case["stored"])

@@ -1,0 +1,1 @@
+"""A model as neutral steps over numbered values. NumPy only."""

@@ -1,0 +1,94 @@
+"""A whole model: its columns, its steps and its decision."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.decision import Decision, Probability
+from socbench.calculation.schema import Column, encode_table
+from socbench.calculation.steps import Step, Tally
+from socbench.calculation.values import Values
+from socbench.errors import InputError
+
+# Rows are worked through in batches whose widest step stays near the processor's cache.
+_BATCH_ROWS, _BATCH_CELLS = 16_384, 500_000
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Calculation:
+    """What `load` returns. It predicts, and every function that takes a model takes it too."""
+
+    columns: list[Column]
+    named: bool  # whether the model knew its columns' names
+    steps: list[Step]
+    decision: Decision
+    probability: Probability | None = None
+    target: str = "prediction"
+    reading: dict[str, str] = field(default_factory=dict)  # how the training table wrote decimals and dates
+
+    def __repr__(self) -> str:
+        return f"<Calculation of {self.target}: {self.count().total():,} operations, {self.size():,} numbers>"
+
+    def count(self) -> Tally:
+        return sum((step.count() for step in self.steps), +self.decision.count())
+
+    def size(self) -> int:
+        return max(sum(step.size() for step in self.steps) + self.decision.size(), 1)
+
+    @property
+    def all_steps(self) -> list[Step]:
+        return self.steps + (self.probability.steps if self.probability else [])
+
+    def is_label_tree(self, step: Step) -> bool:
+        """Whether the step's leaves hold the numbers of classes."""
+        return self.decision.rule == "label" and step is self.steps[-1]
+
+    def columns_read_by(self, steps: Sequence[Step]) -> list[int]:
+        slots = np.unique(np.concatenate([self.decision.scores, *(step.reads for step in steps)]))
+        return [int(slot) for slot in slots if slot < len(self.columns)]
+
+    @cached_property
+    def classes_(self) -> Any:
+        classes = self.decision.classes
+        return np.array(classes, dtype=object if any(isinstance(each, str) for each in classes) else None)
+
+    def encode(self, X: Any, steps: Sequence[Step]) -> Floats:
+        return encode_table(X, self.columns, self.columns_read_by(steps), self.named)
+
+    def predict(self, X: Any) -> Any:
+        """Predict a DataFrame, whose columns are matched by name, or rows in the order of the training columns."""
+        return self.predict_encoded(self.encode(X, self.steps))
+
+    def predict_encoded(self, table: Floats) -> Any:
+        decision = self.decision
+        if decision.rule != "value":
+            return self.classes_.take(self._run(table, self.steps, decision.scores, decision.class_numbers))
+        return self._run(table, self.steps, decision.scores, lambda s: s[:, 0] if s.shape[1] == 1 else s)
+
+    @property
+    def predict_proba(self) -> Callable[[Any], Floats]:
+        """Each class's probability, in the order of `classes_`. Absent where the model has none."""
+        probability, steps = self.probability, self.all_steps
+        if probability is None:
+            raise AttributeError("This model gives no probabilities.")
+        return lambda X: self._run(self.encode(X, steps), steps, probability.scores, probability.of)
+
+    def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, finish: Callable[[Floats], Any]) -> Any:
+        widest = max([table.shape[1] // 8, 1, *(len(step.outputs) for step in steps)])
+        batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS)
+        answers = [finish(np.zeros((0, len(wanted))))]
+        for start in range(0, len(table), batch):
+            values = Values(table[start : start + batch])
+            with np.errstate(all="ignore"):
+                for step in steps:
+                    values.put(step.outputs, step.run(values))
+            scores = values.take(wanted)
+            if not np.isfinite(scores).all():
+                row = start + np.isfinite(scores).all(axis=1).argmin() + 1
+                raise InputError(f"Row {row} has no finite answer: a value is too large, or its log is undefined.")
+            answers.append(finish(scores))
+        return np.concatenate(answers)

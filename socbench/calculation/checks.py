@@ -1,0 +1,122 @@
+"""Refuse a stored calculation that does not hold together, before it can crash, hang or mislead."""
+
+import numpy as np
+
+from socbench.calculation.arrays import Ints
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.decision import Decision
+from socbench.calculation.finish import number_inputs
+from socbench.calculation.lines import Lines
+from socbench.calculation.nodes import Nodes
+from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
+from socbench.calculation.trees import Trees
+
+_HIGHEST_POWER, _MOST_VALUES = 1000, 10**8
+# The number of codes of each value so far, which is 0 for a plain number.
+Known = dict[int, int]
+
+
+def require(condition: object, fault: str) -> None:
+    if not condition:
+        raise ValueError(fault)
+
+
+def check_calculation(calculation: Calculation) -> None:
+    known = {slot: column.n_codes for slot, column in enumerate(calculation.columns)}
+    for column in calculation.columns:
+        is_sound = (
+            len(column.codes) == len(column.categories) > 0 if column.categories is not None else not column.n_codes
+        )
+        require(is_sound, f"the categories of column {column.name!r} are wrong")
+    for step in calculation.steps:
+        _check_step(step, known)
+    _check_decision(calculation.decision, calculation.steps, known)
+    if probability := calculation.probability:
+        for step in probability.steps:
+            _check_step(step, known)
+        n_classes = len(calculation.decision.classes)
+        _check_numbers(probability.scores, known)
+        require(n_classes > 1 and len(probability.scores) == (n_classes if n_classes > 2 else 1), "wrong probabilities")
+        require(probability.positive in (0, 1) and probability.factor > 0, "wrong probabilities")
+
+
+def _check_numbers(slots: Ints, known: Known) -> None:
+    require(slots.ndim == 1 and all(known.get(slot) == 0 for slot in slots.tolist()), "a step reads no number")
+
+
+def _check_step(step: Step, known: Known) -> None:
+    outputs = step.outputs.tolist()
+    require(step.outputs.ndim == 1 and outputs, "a step gives nothing")
+    is_new = len(set(outputs) - known.keys()) == len(outputs)
+    require(is_new and 0 <= min(outputs) <= max(outputs) < _MOST_VALUES, "a step's outputs are misnumbered")
+    if isinstance(step, Map):
+        require(step.function in FUNCTIONS and step.inputs.shape == step.outputs.shape, "a function is wrong")
+        shapes = [(1,), step.inputs.shape] if FUNCTIONS[step.function].takes_constant else [(0,)]
+        require(step.constants.shape in shapes, "a function has the wrong constants")
+        require(step.function != "power" or step.constants.item() in range(_HIGHEST_POWER), "a power is wrong")
+    elif isinstance(step, Bins):
+        require(len(outputs) == step.edges.ndim == 1 and (np.diff(step.edges) >= 0).all(), "bins are out of order")
+    elif isinstance(step, Sums):
+        _check_lines(step.lines, len(outputs), known)
+    elif isinstance(step, Trees):
+        _check_trees(step, known)
+    _check_numbers(number_inputs(step), known)
+    known.update(dict.fromkeys(outputs, len(step.edges) + 1 if isinstance(step, Bins) else 0))
+
+
+def _check_lines(lines: Lines, n: int, known: Known) -> None:
+    require(lines.weights.shape == (n, len(lines.inputs)), "weights are missing")
+    require(lines.bias is None or lines.bias.shape == (n,), "intercepts are missing")
+    shapes = [(n, known.get(slot) or -1) for slot in lines.coded.tolist()]
+    require([table.shape for table in lines.tables] == shapes, "a table does not match its column")
+
+
+def _check_trees(trees: Trees, known: Known) -> None:
+    _check_nodes(trees.nodes, known)
+    n, n_outputs = len(trees.nodes), len(trees.outputs)
+    require(trees.values.ndim == 2 and len(trees.values) == n and trees.width, "leaves are missing")
+    require(trees.first.shape == trees.nodes.roots.shape, "a tree has no output")
+    require(0 <= trees.first.min() <= trees.first.max() <= n_outputs - trees.width, "a tree has no output")
+    if trees.base is None:
+        require(trees.width == n_outputs and (n_outputs == 1 or trees.is_one_tree), "the trees' base is missing")
+    require(trees.base is None or trees.base.shape == (n_outputs,), "the trees' base is wrong")
+    require(trees.bounds is None or (trees.bounds.shape, trees.width) == ((n, 2), 1), "bounds are missing")
+    if trees.slopes is not None:
+        _check_lines(trees.slopes, n * trees.width, known)
+        require(trees.slopes.bias is None and not trees.slopes.squared, "a linear leaf is wrong")
+
+
+def _check_nodes(nodes: Nodes, known: Known) -> None:
+    arrays = (nodes.left, nodes.right, nodes.slot, nodes.threshold, nodes.empty_left, nodes.set_index)
+    require(all(each is None or each.shape == (len(nodes),) for each in arrays), "nodes are missing")
+    require(nodes.roots.ndim == 1 and nodes.roots[0] == 0 and (nodes.tree_sizes > 0).all(), "roots are out of order")
+    parents, children = np.tile(nodes.splits, 2), np.concatenate([nodes.left[nodes.splits], nodes.right[nodes.splits]])
+    each_once = np.array_equal(np.sort(np.concatenate([nodes.roots, children])), np.arange(len(nodes)))
+    tree = np.repeat(nodes.roots, nodes.tree_sizes)
+    require(each_once and (children > parents).all() and (tree[children] == tree[parents]).all(), "nodes form no tree")
+    require(set(nodes.slot[nodes.splits].tolist()) <= known.keys(), "a split reads nothing")
+    require((nodes.set_index is None) == (nodes.sets is None), "sets are missing")
+    if nodes.set_index is not None and nodes.sets is not None:
+        require(-1 <= nodes.set_index.min() <= nodes.set_index.max() < len(nodes.sets), "sets are missing")
+        most = max(known.values())
+        require(all(s.ndim == 1 and 0 <= s.min() <= s.max() < most for s in nodes.sets), "a set holds a wrong code")
+        pairs = zip(nodes.slot[nodes.splits].tolist(), nodes.set_index[nodes.splits].tolist(), strict=True)
+        require(all(i < 0 or nodes.sets[i].max() < known[slot] for slot, i in set(pairs)), "a set holds a wrong code")
+
+
+def _check_decision(decision: Decision, steps: list[Step], known: Known) -> None:
+    _check_numbers(decision.scores, known)
+    k, n = len(decision.classes), len(decision.scores)
+    is_sound = {
+        "value": k == 0 and n > 0,
+        "label": k > 0 and n == 1,
+        "threshold": k == 2 and n == 1,
+        "largest": n == k > 1,
+        "votes": n == k * (k - 1) // 2 > 1,
+    }
+    require(is_sound[decision.rule], "the classes do not match the scores")
+    if decision.rule == "label":
+        tree = steps[-1]
+        is_plain = isinstance(tree, Trees) and tree.is_one_tree and tree.slopes is None and tree.bounds is None
+        require(is_plain and tree.outputs.tolist() == decision.scores.tolist(), "no tree gives the class")
+        require(isinstance(tree, Trees) and np.isin(tree.values, np.arange(k)).all(), "a leaf holds no class")

@@ -1,0 +1,104 @@
+"""Sums of terms: the layers of a network, a kernel's distances, and a tree's linear leaves."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from socbench.calculation.arrays import Bools, Floats, Ints
+from socbench.calculation.values import Values
+
+
+@dataclass(frozen=True, eq=False)
+class Lines:
+    """Line j is `bias[j] + Σ weights[j, i] × inputs[i] + Σ tables[t][j, code of coded[t]]`."""
+
+    inputs: Ints
+    weights: Floats
+    coded: Ints
+    tables: list[Floats]
+    bias: Floats | None = None
+    dense: bool = False  # zeros are calculated too
+    squared: bool = False  # each term is (input − weight)², in place of their product
+
+    def __len__(self) -> int:
+        return len(self.weights)
+
+    @cached_property
+    def has_weight(self) -> Bools:
+        return np.ones(self.weights.shape, dtype=bool) if self.dense or self.squared else self.weights != 0
+
+    @cached_property
+    def has_table(self) -> Bools:
+        filled = [table.any(axis=1) | self.dense for table in self.tables]
+        return np.array(filled, dtype=bool).reshape(len(filled), len(self)).T
+
+    @cached_property
+    def has_bias(self) -> Bools:
+        return np.zeros(len(self), dtype=bool) if self.bias is None else (self.bias != 0) | self.dense
+
+    @property
+    def reads(self) -> Ints:
+        return np.concatenate([self.inputs, self.coded])
+
+    def size(self) -> int:
+        entries = sum(table.shape[1] * int(n) for table, n in zip(self.tables, self.has_table.sum(axis=0), strict=True))
+        return int(np.count_nonzero(self.has_weight) + np.count_nonzero(self.has_bias)) + entries
+
+    def select(self, rows: Bools | slice) -> "Lines":
+        """Those lines, without the inputs that they do not use."""
+        inputs, coded = self.has_weight[rows].any(axis=0), self.has_table[rows].any(axis=0)
+        if isinstance(rows, slice) and inputs.all() and coded.all():
+            return self
+        return replace(
+            self,
+            inputs=self.inputs[inputs],
+            weights=self.weights[rows][:, inputs],
+            coded=self.coded[coded],
+            tables=[table[rows] for table, used in zip(self.tables, np.ravel(coded), strict=True) if used],
+            bias=None if self.bias is None else self.bias[rows],
+        )
+
+    def rescaled(self, factor: Floats, offset: Floats) -> "Lines":
+        return replace(
+            self,
+            weights=self.weights * factor[:, None],
+            tables=[table * factor[:, None] for table in self.tables],
+            bias=offset if self.bias is None else self.bias * factor + offset,
+        )
+
+    def mixed(self, mixing: Floats, bias: Floats | None) -> "Lines":
+        """The lines `mixing @ self + bias`."""
+        inherited = np.zeros(len(mixing)) if self.bias is None else mixing @ self.bias
+        return replace(
+            self,
+            weights=mixing @ self.weights,
+            tables=[mixing @ table for table in self.tables],
+            bias=inherited if bias is None else inherited + bias,
+        )
+
+    def run(self, values: Values) -> Floats:
+        """Every line, for every row."""
+        numbers = values.take(self.inputs)
+        totals = self._distances(numbers) if self.squared else numbers @ self.weights.T
+        for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
+            totals += table.T.take(values.column(slot).astype(np.intp), axis=0)
+        if self.bias is not None:
+            totals += self.bias
+        return totals
+
+    def run_one_each(self, values: Values, lines: Ints) -> Floats:
+        """For each row, only its own line, and that without the bias."""
+        totals: Floats = np.einsum("ij,ij->i", values.take(self.inputs), self.weights.take(lines, axis=0))
+        for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
+            totals += table[lines, values.column(slot).astype(np.intp)]
+        return totals
+
+    def _distances(self, numbers: Floats) -> Floats:
+        # Centred, or the expansion of the square would cancel on columns far from zero.
+        middle = self.weights.mean(axis=0)
+        numbers, centres = numbers - middle, self.weights - middle
+        totals: Floats = numbers @ (-2 * centres.T)
+        totals += np.einsum("ij,ij->i", numbers, numbers)[:, None]
+        totals += np.einsum("ij,ij->i", centres, centres)
+        return totals

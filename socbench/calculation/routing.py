@@ -1,0 +1,87 @@
+"""Find the leaves of many rows at once."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import Bools, Floats, Ints
+from socbench.calculation.nodes import Nodes
+from socbench.calculation.values import Values
+
+# Rows times trees in one pass: enough to hide Python's overhead, few enough to stay in the cache.
+_BATCH = 16_384
+# Testing every split on a whole column beats following each row, while a tree is this small.
+_SMALL_TREE, _MANY_ROWS = 128, 4000
+
+
+class Router:
+    def __init__(self, nodes: Nodes) -> None:
+        self.nodes = nodes
+        own = np.arange(len(nodes))
+        # A leaf is its own child, so that rows which arrive early stay put.
+        self.children = np.where(nodes.is_leaf, own, [nodes.left, nodes.right]).T.ravel()
+        self.column = np.searchsorted(nodes.reads, np.where(nodes.is_leaf, 0, nodes.slot))
+        self.depths = np.maximum.reduceat(nodes.depth, nodes.roots)
+        self.set_index = nodes.set_index if nodes.sets else None
+        # One row for each set. Its last entry stands for all the higher codes, which go right.
+        self.outside = np.ones((len(nodes.sets or ()), 2 + max((s.max() for s in nodes.sets or ()), default=0)), bool)
+        for row, members in zip(self.outside, nodes.sets or (), strict=True):
+            row[members] = False
+
+    def leaves(self, values: Values) -> Iterator[Ints]:
+        """For each tree in turn, the leaf of each row."""
+        nodes, table = self.nodes, values.take(self.nodes.reads)
+        has_empty = nodes.empty_left is not None and bool(np.isnan(table.sum()))
+        if len(table) >= _MANY_ROWS and nodes.tree_sizes.max() <= _SMALL_TREE:
+            columns = np.ascontiguousarray(table.T)
+            for root in nodes.roots.tolist():
+                offsets = np.broadcast_to(self._test_every_split(columns, root, root, has_empty), len(table))
+                yield np.add(offsets, root, dtype=np.intp)
+            return
+        table, together = np.ascontiguousarray(table), max(_BATCH // len(table), 1)
+        for first in range(0, len(nodes.roots), together):
+            trees = slice(first, first + together)
+            yield from self._follow_rows(table, nodes.roots[trees], self.depths[trees].max(), has_empty)
+
+    def _test_every_split(self, columns: Floats, node: int, root: int, has_empty: bool) -> Any:
+        """Each row's leaf as a byte, counted from the root. Bytes wrap round, so the difference is safe."""
+        nodes = self.nodes
+        if nodes.is_leaf[node]:
+            return np.array([node - root], dtype=np.uint8)
+        left, right = (
+            self._test_every_split(columns, each[node], root, has_empty) for each in (nodes.left, nodes.right)
+        )
+        x = columns[self.column[node]]
+        if self.set_index is not None and self.set_index[node] >= 0:
+            goes_right = self.outside[self.set_index[node]].take(x.astype(np.intp), mode="clip")
+        elif has_empty and nodes.empty_left is not None and not nodes.empty_left[node]:
+            goes_right = ~(x <= nodes.threshold[node])
+        else:
+            goes_right = x > nodes.threshold[node]
+        return left + goes_right.view(np.uint8) * (right - left)
+
+    def _follow_rows(self, table: Floats, roots: Ints, depth: int, has_empty: bool) -> Ints:
+        at = found = np.repeat(roots, len(table))
+        row_start = np.tile(np.arange(len(table)) * table.shape[1], len(roots))
+        moving, cells = np.arange(len(at)), table.ravel()
+        for level in range(1, depth + 1):
+            x = cells.take(self.column.take(at, mode="wrap") + row_start, mode="wrap")
+            at = self.children.take(at + at + self._goes_right(x, at, has_empty), mode="wrap")
+            if level % 4 == 0 and (arrived := self.nodes.is_leaf.take(at)).mean() > 0.25:
+                found[moving] = at
+                going = np.flatnonzero(~arrived)
+                at, row_start, moving = at.take(going), row_start.take(going), moving.take(going)
+        found[moving] = at
+        return found.reshape(len(roots), len(table))
+
+    def _goes_right(self, x: Floats, at: Ints, has_empty: bool) -> Bools:
+        goes_right = x > self.nodes.threshold.take(at, mode="wrap")
+        if has_empty and self.nodes.empty_left is not None:
+            goes_right |= np.isnan(x) & ~self.nodes.empty_left.take(at)
+        if self.set_index is not None:
+            which = self.set_index.take(at)
+            on_sets = np.flatnonzero(which >= 0)
+            codes = np.minimum(x.take(on_sets), self.outside.shape[1] - 1).astype(np.intp)
+            goes_right[on_sets] = self.outside.take(which.take(on_sets) * self.outside.shape[1] + codes, mode="clip")
+        return goes_right

@@ -1,0 +1,159 @@
+"""The steps that have no branches to choose from, and their prices."""
+
+from abc import ABC, abstractmethod
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from socbench.calculation.arrays import Bools, Floats, Ints, floats
+from socbench.calculation.lines import Lines
+from socbench.calculation.values import Values
+
+# Operations by kind. Subtraction is an "add", division a "multiply".
+Tally = Counter[str]
+
+
+@dataclass(frozen=True, eq=False)
+class Step(ABC):
+    """Reads numbered values, and gives the values numbered `outputs`. The first numbers are the columns."""
+
+    outputs: Ints
+
+    @property
+    @abstractmethod
+    def reads(self) -> Ints: ...
+
+    @abstractmethod
+    def run(self, values: Values) -> Floats: ...
+
+    @abstractmethod
+    def count(self) -> Tally: ...
+
+    @abstractmethod
+    def size(self) -> int: ...
+
+    def keep(self, needed: Bools) -> "Step":
+        """A step that gives at least the needed outputs."""
+        return self
+
+
+class Function(NamedTuple):
+    run: Callable[[Floats, Any], Floats]
+    price: dict[str, int]
+    takes_constant: bool = False
+
+
+def sigmoid(x: Floats) -> Floats:
+    return floats(1 / (1 + np.exp(np.minimum(-x, 700))))
+
+
+def _power(x: Floats, exponents: Floats) -> Floats:
+    # NumPy's own power is many times slower than a few products.
+    result = np.ones_like(x)
+    for _ in range(int(exponents[0])):
+        result *= x
+    return result
+
+
+FUNCTIONS = {
+    "fill": Function(lambda x, c: np.where(np.isnan(x), c, x), {"compare": 1, "branch": 1}, True),
+    "times": Function(np.multiply, {"multiply": 1}, True),
+    "plus": Function(np.add, {"add": 1}, True),
+    "at_least": Function(np.maximum, {"compare": 1}, True),
+    "at_most": Function(np.minimum, {"compare": 1}, True),
+    "power": Function(_power, {"multiply": 1}, True),  # for each unit of the exponent
+    "relu": Function(lambda x, _: np.maximum(x, 0), {"activation": 1}),
+    "sigmoid": Function(lambda x, _: sigmoid(x), {"activation": 4}),
+    "tanh": Function(lambda x, _: np.tanh(x), {"activation": 9}),
+    "exp": Function(lambda x, _: np.exp(np.minimum(x, 709)), {"exp or log": 1}),
+    "log": Function(lambda x, _: np.log(x), {"exp or log": 1}),
+    "expm1": Function(lambda x, _: np.expm1(np.minimum(x, 709)), {"exp or log": 1, "add": 1}),
+    "log1p": Function(lambda x, _: np.log1p(x), {"exp or log": 1, "add": 1}),
+}
+
+
+@dataclass(frozen=True, eq=False)
+class Map(Step):
+    """One function on each input. `constants` has an entry for each, one for all, or none."""
+
+    function: str
+    inputs: Ints
+    constants: Floats
+
+    @property
+    def reads(self) -> Ints:
+        return self.inputs
+
+    @property
+    def price(self) -> Tally:
+        repeats = int(self.constants[0]) if self.function == "power" else 1
+        return Counter({kind: n * repeats for kind, n in FUNCTIONS[self.function].price.items()})
+
+    def constant(self, place: int) -> float:
+        return float(self.constants[place % len(self.constants)]) if len(self.constants) else 0.0
+
+    def run(self, values: Values) -> Floats:
+        return FUNCTIONS[self.function].run(values.take(self.inputs), self.constants)
+
+    def count(self) -> Tally:
+        return Counter({kind: n * len(self.outputs) for kind, n in self.price.items()})
+
+    def size(self) -> int:
+        return len(self.constants)
+
+    def keep(self, needed: Bools) -> "Map":
+        constants = self.constants[needed] if len(self.constants) > 1 else self.constants
+        return Map(self.outputs[needed], self.function, self.inputs[needed], constants)
+
+
+@dataclass(frozen=True, eq=False)
+class Bins(Step):
+    """The code of a number's bin: how many of the ascending `edges` it exceeds. Found by halving."""
+
+    source: int
+    edges: Floats
+
+    @property
+    def reads(self) -> Ints:
+        return np.array([self.source])
+
+    def run(self, values: Values) -> Floats:
+        return np.searchsorted(self.edges, values.column(self.source))[:, None].astype(np.float64)
+
+    def count(self) -> Tally:
+        levels = len(self.edges).bit_length()
+        return Counter(compare=levels, branch=levels)
+
+    def size(self) -> int:
+        return len(self.edges)
+
+
+@dataclass(frozen=True, eq=False)
+class Sums(Step):
+    """One output for each line."""
+
+    lines: Lines
+
+    @property
+    def reads(self) -> Ints:
+        return self.lines.reads
+
+    def run(self, values: Values) -> Floats:
+        return self.lines.run(values)
+
+    def count(self) -> Tally:
+        lines = self.lines
+        weights, tables = lines.has_weight.sum(axis=1), lines.has_table.sum(axis=1)
+        terms = weights + tables
+        adds = np.maximum(terms + lines.has_bias - 1, 0).sum() + lines.squared * weights.sum()
+        return Counter(multiply=int(weights.sum()), add=int(adds), read=int(tables.sum()))
+
+    def size(self) -> int:
+        return self.lines.size()
+
+    def keep(self, needed: Bools) -> "Sums":
+        rows = slice(None) if needed.all() else needed
+        return replace(self, outputs=self.outputs[rows], lines=self.lines.select(rows))

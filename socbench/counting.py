@@ -1,0 +1,81 @@
+"""The public functions on a model. Each takes a fitted estimator, or what `load` returns."""
+
+import json
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.document import FORMAT_VERSION, from_document, to_document
+from socbench.errors import InputError
+from socbench.exports.c import c_source
+from socbench.exports.python import python_source
+from socbench.exports.rules import rules_of
+from socbench.exports.worked_row import worksheet_of
+from socbench.exports.worksheet import Worksheet
+from socbench.files import read_versioned, write_atomically
+
+
+def calculation_of(model: Any, **options: bool) -> Calculation:
+    if isinstance(model, Calculation):
+        return model
+    # Only here, so that a saved model is used without scikit-learn.
+    from socbench.readers import read
+
+    return read(model, **options)
+
+
+def soc(model: Any, fold: bool = True) -> int:
+    """The operations of one prediction, from the raw columns to the answer, by each tree's longest path.
+
+    With `fold=False`, scaling, zero weights, unused columns and the like are counted as they stand.
+
+    >>> from sklearn.linear_model import LinearRegression
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> model = make_pipeline(StandardScaler(), LinearRegression()).fit([[0, 1], [1, 5], [3, 2]], [4, 2, 9])
+    >>> soc(model), soc(model, fold=False)
+    (4, 8)
+    """
+    if isinstance(model, Calculation) and not fold:
+        raise InputError("A saved model is folded already, so fold=False needs the fitted estimator.")
+    return calculation_of(model, fold=fold, count_only=True).count().total()
+
+
+def size(model: Any) -> int:
+    """The numbers that `predict` stores: weights, table entries, thresholds, set members and leaves."""
+    return calculation_of(model, count_only=True).size()
+
+
+def explain(model: Any, row: Any = None) -> Worksheet:
+    """The model's rules or formula; or, for a row, the numbered steps that lead to its prediction.
+
+    `row` is a Series, a dict, a one-row table, or a sequence in the order of the training columns.
+    The result's `operations` is the model's count, split by kind.
+    """
+    calculation = calculation_of(model)
+    return rules_of(calculation) if row is None else worksheet_of(calculation, row)
+
+
+def to_python(model: Any) -> str:
+    """A module that imports only math, with `predict(row)`, and `predict_proba(row)` if the model has it."""
+    return python_source(calculation_of(model))
+
+
+def to_c(model: Any) -> str:
+    """A C99 file with `predict(const double *row)`. Its first lines list the columns and the categories' codes."""
+    return c_source(calculation_of(model))
+
+
+def to_json(model: Any) -> str:
+    return json.dumps(to_document(calculation_of(model)), allow_nan=False, separators=(",", ":")) + "\n"
+
+
+def save(model: Any, path: str | PathLike[str]) -> None:
+    """Write the model as versioned JSON. An earlier file is replaced whole or not at all."""
+    write_atomically(Path(path), to_json(model))
+
+
+def load(path: str | PathLike[str]) -> Calculation:
+    """Read a saved model. This runs no code from the file, and needs no scikit-learn."""
+    return read_versioned(Path(path), "a socbench model", FORMAT_VERSION, from_document)

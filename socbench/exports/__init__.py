@@ -1,0 +1,1 @@
+"""A calculation written out: as a worksheet, as Python and as C."""

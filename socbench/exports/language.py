@@ -1,0 +1,79 @@
+"""What differs between the languages of the exports. The steps are written once, against this."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from textwrap import wrap
+from typing import Any, ClassVar, NamedTuple
+
+
+class Variable(NamedTuple):
+    name: str
+    is_code: bool = False
+    length: int = 0  # of an array
+
+
+class Code:
+    """Lines of source, indented."""
+
+    def __init__(self, language: "Language") -> None:
+        self.language, self.lines, self.depth = language, list[str](), 0
+
+    def line(self, text: str) -> None:
+        self.lines.append("    " * self.depth + text if text else "")
+
+    def do(self, statement: str, comment: str = "") -> None:
+        self.line(statement + self.language.statement_end + (comment and f"  {self.language.comment(comment)}"))
+
+    @contextmanager
+    def block(self, header: str) -> Iterator[None]:
+        opening, closing = self.language.block_marks
+        self.line(header + opening)
+        self.depth += 1
+        yield
+        self.depth -= 1
+        if closing:
+            self.line(closing)
+
+
+class Language(ABC):
+    statement_end: ClassVar[str]
+    block_marks: ClassVar[tuple[str, str]]
+    brackets: ClassVar[tuple[str, str]]
+    # Templates for each of the calculation's functions and a few tests, of a value x and a constant c.
+    forms: ClassVar[dict[str, str]]
+
+    @abstractmethod
+    def comment(self, text: str) -> str:
+        """A comment that no text can end or escape from."""
+
+    @abstractmethod
+    def declare(self, variable: Variable, value: str | None) -> str:
+        """A new variable. An array without a value is all zeros; a scalar gets one later."""
+
+    @abstractmethod
+    def constant(self, name: str, values: Any) -> str:
+        """A read-only array of one or two dimensions."""
+
+    @abstractmethod
+    def function(self, name: str, parameters: Sequence[Variable], adds_to: Variable | None) -> str:
+        """The head of a tree's function, which returns its leaf or adds it to an array."""
+
+    @abstractmethod
+    def member(self, x: str, codes: list[int], n_codes: int, writer: Any) -> str:
+        """The test that a code is one of several."""
+
+    def array(self, items: Sequence[str]) -> str:
+        opening, closing = self.brackets
+        if len(text := ", ".join(items)) < 80:
+            return opening + text + closing
+        return "\n".join([opening, *wrap(text, 116, initial_indent="    ", subsequent_indent="    "), closing])
+
+    def literal(self, values: Any) -> str:
+        if values.ndim == 1:
+            return self.array([repr(value) for value in (values * 1).tolist()])
+        rows = ",\n".join(map(self.literal, values)).replace("\n", "\n    ")
+        return f"{self.brackets[0]}\n    {rows}\n{self.brackets[1]}"
+
+
+SHARED_FORMS = {"times": "{x} * {c}", "plus": "{x} + {c}"}

@@ -1,0 +1,160 @@
+"""The words and the printed numbers that a model's rules and a row's worksheet share."""
+
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import LARGEST
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.decision import Probability
+from socbench.calculation.steps import Bins, Map, Step, Sums
+from socbench.calculation.trees import Trees
+
+FORMS = {
+    "times": "{x} × {c}",
+    "plus": "{x} + {c}",
+    "at_least": "max({x}, {c})",
+    "at_most": "min({x}, {c})",
+    "power": "({x}) ^ {c}",
+    "relu": "max({x}, 0)",
+    "sigmoid": "1 / (1 + exp(-({x})))",
+    "tanh": "tanh({x})",
+    "exp": "exp({x})",
+    "log": "ln({x})",
+    "expm1": "exp({x}) - 1",
+    "log1p": "ln(1 + {x})",
+}
+_MOST_MEMBERS = 24
+
+
+def figure(value: float, digits: int) -> str:
+    """Significant figures, without an exponent where a person would not write one."""
+    rounded = Decimal(repr(float(value)) if digits >= 17 else f"{value + 0.0:.{digits}g}")
+    return _decimal_text(rounded)
+
+
+def _decimal_text(number: Decimal) -> str:
+    number = number.normalize(Context(prec=20)) + 0
+    return f"{number:f}" if -7 < number.adjusted() < 16 else f"{number:e}"
+
+
+def limit(threshold: float, digits: int) -> tuple[bool, str]:
+    """`x ≤ threshold` as a shorter limit that holds for the same numbers of that many digits; and if it is strict."""
+    exact = Decimal(repr(float(threshold)))
+    digits = max(digits, min(exact.adjusted() + 1, 17))
+    if abs(threshold) < 1e-40:
+        return threshold < 0, "0"
+    below = Context(digits, ROUND_FLOOR).plus(exact)
+    above = Context(digits, ROUND_CEILING).next_plus(below)
+    strict = len(above.normalize().as_tuple().digits) < len(below.normalize().as_tuple().digits)
+    return strict, _decimal_text(above if strict else below)
+
+
+def comparison(threshold: float, digits: int, holds: bool) -> str:
+    strict, number = limit(threshold, digits)
+    return f"{('≥<' if strict else '>≤')[holds]} {number}"
+
+
+def plus(terms: list[str]) -> str:
+    return "".join(f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in terms)
+
+
+def label(value: Any) -> str:
+    return "empty" if value is None else printable(str(value))
+
+
+def printable(text: str) -> str:
+    """A user's text, with line breaks and terminal controls spelled out."""
+    return "".join(each if each.isprintable() else ascii(each)[1:-1] for each in text)
+
+
+class Names:
+    """What each value of a calculation, and each code, is called."""
+
+    def __init__(self, calculation: Calculation) -> None:
+        self.calculation = calculation
+        self.of = {slot: printable(column.name) for slot, column in enumerate(calculation.columns)}
+        self.codes = {
+            slot: [*map(label, column.categories), *["any other"] * column.takes_others]
+            for slot, column in enumerate(calculation.columns)
+            if column.categories is not None
+        }
+        self.may_be_empty = {slot for slot, column in enumerate(calculation.columns) if column.may_be_empty}
+        self.classes = [label(each) for each in calculation.decision.classes]
+        self._answers, self._layers = self._answer_names(), 0
+        for step in calculation.all_steps:
+            self._name(step)
+
+    def _answer_names(self) -> dict[int, str]:
+        decision, target = self.calculation.decision, printable(self.calculation.target)
+        if decision.rule == "votes":
+            names = [f"score {self.classes[i]} : {self.classes[j]}" for i, j in zip(*decision.contests, strict=True)]
+        elif decision.rule == "largest":
+            names = [f"score of {each}" for each in self.classes]
+        elif len(decision.scores) > 1:
+            names = [f"{target} {number + 1}" for number in range(len(decision.scores))]
+        else:
+            names = ["score" if decision.rule == "threshold" else target]
+        return dict(zip(decision.scores.tolist(), names, strict=True))
+
+    def _name(self, step: Step) -> None:
+        outputs = step.outputs.tolist()
+        if isinstance(step, Map):
+            names = [self._mapped_name(step.function, self.of[slot]) for slot in step.inputs.tolist()]
+            if step.function != "fill":
+                self.may_be_empty |= {
+                    new for new, old in zip(outputs, step.inputs, strict=True) if old in self.may_be_empty
+                }
+        elif isinstance(step, Bins):
+            names = [self.of[step.source]]
+            self.codes[outputs[0]] = [_interval(step, code) for code in range(len(step.edges) + 1)]
+        else:
+            self._layers += 1
+            kind = "distance" if isinstance(step, Sums) and step.lines.squared else "sum"
+            names = [f"{kind} {self._layers}" + f".{place + 1}" * (len(outputs) > 1) for place in range(len(outputs))]
+        self.of.update((slot, self._answers.get(slot, name)) for slot, name in zip(outputs, names, strict=True))
+
+    @staticmethod
+    def _mapped_name(function: str, name: str) -> str:
+        if function == "fill":
+            return name
+        if function in ("log", "log1p"):
+            return f"log {name.removesuffix(_PRIME)}"
+        if function in ("relu", "sigmoid", "tanh") and name.startswith("sum "):
+            return name.replace("sum", "unit", 1)
+        return name + _PRIME
+
+    def condition(self, trees: Trees, node: int, goes_left: bool, digits: int) -> str:
+        """What holds of the rows that go this way, to follow the value's name."""
+        nodes, slot = trees.nodes, int(trees.nodes.slot[node])
+        if (members := nodes.members(node)) is not None:
+            listed = [self.codes[slot][code] for code in members[:_MOST_MEMBERS]]
+            listed += [f"{len(members) - _MOST_MEMBERS} more"] * (len(members) > _MOST_MEMBERS)
+            choices = listed[0] if len(listed) == 1 else f"one of {{{', '.join(listed)}}}"
+            return f"is {'' if goes_left else 'not '}{choices}"
+        if nodes.threshold[node] >= LARGEST:
+            return "is not empty" if goes_left else "is empty"
+        with_empty = nodes.empty_left is not None and slot in self.may_be_empty and nodes.empty_left[node] == goes_left
+        return comparison(nodes.threshold[node], digits, goes_left) + " or empty" * bool(with_empty)
+
+    def probability_formula(self, probability: Probability, score: str, digits: int) -> str:
+        """Of two classes, the positive one's probability."""
+        if probability.factor != 1:
+            score = f"{score} × {figure(probability.factor, digits)}"
+        if probability.link == "share":
+            return score if probability.positive else f"1 - {score}"
+        return FORMS["sigmoid"].format(x=score) if probability.positive else f"1 / (1 + exp({score}))"
+
+    def cutoff(self, probability: Probability) -> str:
+        shares = probability.of(np.array([[self.calculation.decision.threshold]]))
+        return figure(shares[0, probability.positive], 6)
+
+
+_PRIME = "'"
+
+
+def _interval(step: Bins, code: int) -> str:
+    above = [comparison(step.edges[code - 1], 7, False)] if code else []
+    below = [comparison(step.edges[code], 7, True)] if code < len(step.edges) else []
+    return " and ".join(above + below) or "any value"

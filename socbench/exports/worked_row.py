@@ -1,0 +1,239 @@
+"""One prediction, step by step. Each printed result is worked out from the printed numbers before it."""
+
+from collections.abc import Iterator
+from functools import singledispatchmethod
+from math import isnan
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import Floats
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.lines import Lines
+from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
+from socbench.calculation.trees import Trees
+from socbench.calculation.values import Values
+from socbench.errors import InputError
+from socbench.exports.wording import FORMS, Names, comparison, figure, limit, plus, printable
+from socbench.exports.worksheet import Entry, Worksheet, operations_by_kind
+
+# In a model of over _SMALL operations, a step of over _LONG gets one line.
+_SMALL, _LONG = 600, 60
+_ANSWER_DIGITS = 5
+Entries = Iterator[Entry]
+
+
+def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
+    X = _one_row(row)
+    table = calculation.encode(X, calculation.all_steps)
+    answer = calculation.predict_encoded(table)[0]
+    # The fewest digits with which the printed arithmetic comes to the model's own answer.
+    for digits in (6, 7, 8, 10, 13, 17):
+        work = _Work(calculation, table, digits)
+        entries = [*(entry for step in calculation.steps for entry in work.follow(step)), *work.decide()]
+        if work.gives(answer):
+            break
+    if calculation.decision.classes:
+        conclusion = [f"Prediction: {printable(str(answer))}", *_probabilities(work, X)]
+    else:
+        conclusion = [f"Prediction: {', '.join(map(_as_answer, np.atleast_1d(answer)))}"]
+    kinds = operations_by_kind(calculation)
+    title = (
+        f"This row takes {sum(each.operations for each in entries):,} of at most {sum(kinds.values()):,} operations."
+    )
+    return Worksheet(title, entries, conclusion, True, kinds)
+
+
+def _one_row(row: Any) -> Any:
+    if isinstance(row, dict) or hasattr(row, "to_frame"):
+        import pandas as pd
+
+        return pd.DataFrame([dict(row)])
+    table = row if hasattr(row, "shape") and len(row.shape) == 2 else np.atleast_2d(np.array(row, dtype=object))
+    if table.shape[0] != 1:
+        raise InputError(f"explain takes one row, not {table.shape[0]}.")
+    return table
+
+
+def _as_answer(value: float) -> str:
+    return figure(value, max(_ANSWER_DIGITS, len(f"{abs(value):.0f}")) if abs(value) < 1e15 else _ANSWER_DIGITS)
+
+
+def _probabilities(work: "_Work", X: Any) -> list[str]:
+    calculation, classes = work.calculation, work.names.classes
+    if (probability := calculation.probability) is None:
+        return []
+    [shares] = calculation.predict_proba(X)
+    if len(shares) > 2:
+        likeliest = np.argsort(-shares, kind="stable")[:5]
+        return ["Probabilities: " + ", ".join(f"{classes[k]} {figure(shares[k], 4)}" for k in likeliest)]
+    result = figure(shares[probability.positive], 4)
+    if calculation.decision.rule == "threshold":
+        formula = work.names.probability_formula(probability, work.text(calculation.decision.scores[0]), work.digits)
+        result = f"{formula} = {result}"
+    return [
+        f"Probability of {classes[probability.positive]}: {result}; the threshold is {work.names.cutoff(probability)}."
+    ]
+
+
+class _Work:
+    def __init__(self, calculation: Calculation, table: Floats, digits: int) -> None:
+        self.calculation, self.digits, self.names = calculation, digits, Names(calculation)
+        self.values: dict[int, float] = dict(enumerate(table[0].tolist()))
+        self.is_small = calculation.count().total() <= _SMALL
+
+    def rounded(self, value: Any) -> float:
+        return float(f"{value:.{self.digits}g}")
+
+    def text(self, slot: Any) -> str:
+        value = self.values[int(slot)]
+        if int(slot) in self.names.codes:
+            return self.names.codes[int(slot)][int(value)]
+        return "empty" if isnan(value) else _shown(value)
+
+    def named(self, slot: Any) -> str:
+        return f"{self.names.of[int(slot)]} ({self.text(slot)})"
+
+    def gives(self, answer: Any) -> bool:
+        decision = self.calculation.decision
+        scores = [self.values[slot] for slot in decision.scores.tolist()]
+        if decision.classes:
+            return bool(decision.classes[decision.class_numbers(np.array([scores]))[0]] == answer)
+        return list(map(_as_answer, scores)) == list(map(_as_answer, np.atleast_1d(answer)))
+
+    def follow(self, step: Step) -> list[Entry]:
+        if self.is_small or step.count().total() <= _LONG:
+            return list(self._step(step))
+        values = Values(np.zeros((1, 0)))
+        values.put(step.reads, np.array([[self.values[slot] for slot in step.reads.tolist()]]))
+        self.values.update(zip(step.outputs.tolist(), map(self.rounded, step.run(values)[0]), strict=True))
+        how, operations = getattr(step, "function", "sums").replace("_", " "), step.count().total()
+        if isinstance(step, Trees):
+            leaves = np.concatenate(list(step.router.leaves(values)))
+            how, operations = f"{len(leaves):,} trees", step.path_tally(leaves).total()
+        shown = ", ".join(f"{self.names.of[slot]} = {self.text(slot)}" for slot in step.outputs[:10].tolist())
+        more = f" and {len(step.outputs) - 10:,} more" * (len(step.outputs) > 10)
+        return [Entry(f"summarised ({how}): {shown}{more}", operations)]
+
+    @singledispatchmethod
+    def _step(self, step: Step) -> Entries:
+        raise NotImplementedError(type(step))
+
+    @_step.register
+    def _map(self, step: Map) -> Entries:
+        for place, (source, result) in enumerate(zip(step.inputs.tolist(), step.outputs.tolist(), strict=True)):
+            x, c, name = self.values[source], self.rounded(step.constant(place)), self.names.of[result]
+            value = float(FUNCTIONS[step.function].run(np.array([x]), np.array([c]))[0])
+            self.values[result] = value if value == x else self.rounded(value)
+            if step.function == "fill":
+                text = f"{name} is empty: use {_shown(c)}" if isnan(x) else f"{self.named(source)} is not empty"
+            else:
+                text = f"{name} = {FORMS[step.function].format(x=self.text(source), c=_shown(c))} = {self.text(result)}"
+            yield Entry(text, step.price.total())
+
+    @_step.register
+    def _bins(self, step: Bins) -> Entries:
+        low, high = 0, len(step.edges)
+        while low < high:
+            middle = (low + high) // 2
+            holds, digits = self._compare(step.source, step.edges[middle])
+            yield Entry(f"{self.named(step.source)} {comparison(step.edges[middle], digits, holds)}", 2)
+            low, high = (low, middle) if holds else (middle + 1, high)
+        self.values[int(step.outputs[0])] = low
+
+    def _compare(self, slot: Any, threshold: float) -> tuple[bool, int]:
+        """Whether the value is at most the threshold, and with how many digits the printed limit says the same."""
+        x = self.values[int(slot)]
+        for digits in range(7, 18):
+            strict, number = limit(threshold, digits)
+            if (x < float(number) if strict else x <= float(number)) == (x <= threshold):
+                break
+        return bool(x <= threshold), digits
+
+    @_step.register
+    def _sums(self, step: Sums) -> Entries:
+        lines = step.lines
+        for line, result in enumerate(step.outputs.tolist()):
+            bias = lines.bias[line] if lines.bias is not None and lines.has_bias[line] else None
+            entries, self.values[result] = self._add_up(self.names.of[result], bias, lines, line)
+            yield from entries
+
+    def _add_up(self, name: str, start: float | None, lines: Lines, line: int) -> tuple[list[Entry], float]:
+        terms = []
+        for place in np.flatnonzero(lines.has_weight[line]):
+            slot, weight = lines.inputs[place], self.rounded(lines.weights[line, place])
+            if lines.squared:
+                terms.append((f"({self.named(slot)}{plus([_shown(-weight)])})²", (self.values[slot] - weight) ** 2, 2))
+            else:
+                terms.append((f"{_shown(weight)} × {self.named(slot)}", weight * self.values[slot], 1))
+        for place in np.flatnonzero(lines.has_table[line]):
+            slot = lines.coded[place]
+            entry = self.rounded(lines.tables[place][line, int(self.values[slot])])
+            terms.append((f"{_shown(entry)} for {self.named(slot)}", entry, 1))
+        total = None if start is None else self.rounded(start)
+        entries = [] if terms else [Entry(f"{name} = {_shown(total or 0)}")]
+        for text, value, operations in terms:
+            work = text if total is None else _shown(total) + plus([text])
+            operations, total = operations + (total is not None), self.rounded((total or 0) + value)
+            entries.append(Entry(f"{name} = {work} = {_shown(total)}", operations))
+        return entries, total or 0.0
+
+    @_step.register
+    def _trees(self, step: Trees) -> Entries:
+        nodes, outputs = step.nodes, step.outputs.tolist()
+        starts = np.zeros(len(outputs)) if step.base is None else step.base
+        self.values.update(zip(outputs, map(self.rounded, starts), strict=True))
+        for number, node in enumerate(nodes.roots.tolist()):
+            prefix = "" if step.is_one_tree else f"tree {number + 1}: "
+            while not nodes.is_leaf[node]:
+                slot, (goes_left, digits) = nodes.slot[node], self._compare(nodes.slot[node], nodes.threshold[node])
+                if (members := nodes.members(node)) is not None:
+                    goes_left = self.values[slot] in members
+                elif isnan(self.values[slot]):
+                    goes_left = nodes.empty_left is not None and bool(nodes.empty_left[node])
+                yield Entry(f"{prefix}{self.named(slot)} {self.names.condition(step, node, goes_left, digits)}", 2)
+                node = (nodes.left if goes_left else nodes.right)[node]
+            is_added = step.base is not None or number > 0
+            first, *rest = list(self._leaf(step, node, outputs[step.first[number] :], is_added)) or [Entry("nothing")]
+            yield from [Entry(prefix + first.text, first.operations + 1), *rest]
+
+    def _leaf(self, step: Trees, node: int, outputs: list[int], is_added: bool) -> Entries:
+        if self.calculation.is_label_tree(step):
+            self.values[outputs[0]] = step.values[node, 0]
+            yield Entry(f"the leaf says {self.names.classes[int(step.values[node, 0])]}")
+            return
+        for entry in np.flatnonzero(step.has_entry[node]).tolist():
+            slot, value = outputs[entry], self.rounded(step.values[node, entry])
+            name = self.names.of[slot]
+            own = "leaf" if is_added else name
+            if step.slopes is not None:
+                entries, value = self._add_up(own, value, step.slopes, node * step.width + entry)
+                yield from entries
+            elif not is_added:
+                yield Entry(f"{name} = {_shown(value)}")
+            if step.bounds is not None:
+                low, high = map(self.rounded, step.bounds[node])
+                before, value = value, min(max(value, low), high)
+                yield Entry(f"{own} = min(max({_shown(before)}, {_shown(low)}), {_shown(high)}) = {_shown(value)}", 2)
+            before, self.values[slot] = self.values[slot], self.rounded(self.values[slot] + value)
+            if is_added:
+                yield Entry(f"{name} = {_shown(before)}{plus([_shown(value)])} = {self.text(slot)}", 1)
+
+    def decide(self) -> Entries:
+        decision, classes = self.calculation.decision, self.names.classes
+        scores = np.array([self.values[slot] for slot in decision.scores.tolist()])
+        if decision.rule == "threshold":
+            holds, digits = self._compare(decision.scores[0], decision.threshold)
+            test = comparison(decision.threshold, digits, holds)
+            yield Entry(f"{self.named(decision.scores[0])} {test}: {classes[not holds]}", 1)
+        elif decision.rule == "votes":
+            votes = np.bincount(np.where(scores > 0, *decision.contests), minlength=len(classes))
+            tally = ", ".join(f"{name} {n}" for name, n in zip(classes, votes, strict=True))
+            yield Entry(f"a score A : B above 0 is a vote for A, else for B: {tally}", 3 * len(scores))
+            yield Entry(f"the most votes: {classes[votes.argmax()]}", len(classes) - 1)
+        elif decision.rule == "largest":
+            yield Entry(f"the highest score: {self.named(decision.scores[scores.argmax()])}", len(classes) - 1)
+
+
+def _shown(value: float) -> str:
+    return figure(value, 17)

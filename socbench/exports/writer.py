@@ -1,0 +1,287 @@
+"""Write a calculation's steps as statements. Each does exactly the operations that it is counted for."""
+
+import re
+from collections.abc import Iterable, Sequence
+from functools import singledispatchmethod
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import Ints
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.lines import Lines
+from socbench.calculation.steps import Bins, Map, Step, Sums
+from socbench.calculation.trees import Trees
+from socbench.exports.language import Code, Language, Variable
+
+# Beyond these sizes, loops and arrays are easier on the reader, and on the compiler.
+_MOST_TERMS, _MOST_NAMES = 120, 30
+_TERMS_ON_A_LINE = 3
+# Python allows 100 levels of indentation and C99 promises 127.
+_DEEPEST_NESTING = 30
+
+
+class Writer:
+    """`definitions` gathers the constants and the trees' functions, each once."""
+
+    def __init__(self, calculation: Calculation, language: Language) -> None:
+        self.calculation, self.language = calculation, language
+        self.definitions: dict[Any, str] = {}
+        self._constants: dict[Any, str] = {}
+        self.places: dict[int, tuple[Variable, str]] = {}
+        self.n_codes = {slot: column.n_codes for slot, column in enumerate(calculation.columns)}
+        self.code = Code(language)
+
+    def start(self, code: Code, steps: Sequence[Step]) -> list[tuple[int, str]]:
+        """Name the columns that the steps read. Gives each one's place, and what to assign it to."""
+        self.code, columns = code, self.calculation.columns
+        used = self.calculation.columns_read_by(steps)
+        numbers = [slot for slot in used if not self.n_codes[slot]]
+        packed = set(numbers) if len(numbers) > _MOST_NAMES else set()
+        if packed:
+            self._new_array("x", np.array(numbers))
+        for slot in set(used) - packed:
+            word = "_".join(re.findall("[a-z0-9]+", columns[slot].name.lower()))[:24]
+            name = word if word == f"x{slot}" else f"x{slot}_{word}".rstrip("_")
+            self.places[slot] = Variable(name, self.n_codes[slot] > 0), name
+        return [(slot, self.value(slot) if slot in packed else self._declared(slot)) for slot in used]
+
+    def write(self, steps: Sequence[Step]) -> None:
+        numbers = {step: number for number, step in enumerate(self.calculation.all_steps, 1)}
+        for step in steps:
+            self._step(step, f"s{numbers[step]}")
+
+    def value(self, slot: int) -> str:
+        return self.places[int(slot)][1]
+
+    def as_array(self, slots: Ints, name: str) -> str:
+        """An array of these values: the one that they are already, or a new one."""
+        if whole := self._whole_array(slots):
+            return whole
+        items = self.language.array([self.value(slot) for slot in slots])
+        self.code.do(self.language.declare(Variable(name, length=len(slots)), items))
+        return name
+
+    def constant(self, kind: str, values: Any) -> str:
+        key = (kind, values.shape, values.tobytes())
+        if key not in self._constants:
+            self._constants[key] = f"{kind}_{len(self._constants) + 1}"
+            self.definitions[key] = self.language.constant(self._constants[key], values)
+        return self._constants[key]
+
+    def form(self, name: str, x: Any, c: Any = "", **more: Any) -> str:
+        return self.language.forms[name].format(x=x, c=c, **more)
+
+    def loop(self, index: str, start: Any, stop: Any) -> Any:
+        return self.code.block(self.form("for", index, start=start, stop=stop))
+
+    def count_votes(self) -> str:
+        decision = self.calculation.decision
+        scores = self.as_array(decision.scores, "contests")
+        first, second = (self.constant("CLASS", each) for each in decision.contests)
+        self.code.do(self.language.declare(Variable("votes", length=len(decision.classes)), None))
+        with self.loop("k", 0, len(decision.scores)):
+            self.code.do(f"votes[{self.form('choose', f'{scores}[k] > 0', yes=f'{first}[k]', no=f'{second}[k]')}] += 1")
+        return "votes"
+
+    def class_number(self) -> str:
+        decision = self.calculation.decision
+        if decision.rule == "label":
+            return self.form("integer", self.value(decision.scores[0]))
+        if decision.rule == "threshold":
+            at_least = float(np.nextafter(decision.threshold, np.inf))
+            test = min(f"> {decision.threshold!r}", f">= {at_least + 0.0!r}", key=len)
+            return f"{self.value(decision.scores[0])} {test}"
+        scores = self.count_votes() if decision.rule == "votes" else self.as_array(decision.scores, "scores")
+        return self.form("largest", scores, len(decision.classes))
+
+    def _whole_array(self, slots: Ints) -> str | None:
+        array = self.places[int(slots[0])][0]
+        wanted = [f"{array.name}[{index}]" for index in range(array.length)]
+        return array.name if [self.value(slot) for slot in slots] == wanted else None
+
+    def _new_array(self, name: str, slots: Ints, value: str | None = None) -> Variable:
+        array = Variable(name, length=len(slots))
+        self.code.do(self.language.declare(array, value))
+        self.places.update({slot: (array, f"{name}[{index}]") for index, slot in enumerate(slots.tolist())})
+        return array
+
+    def _new_scalars(self, name: str, slots: Ints) -> list[str]:
+        """What to assign each of these new values to."""
+        if len(slots) > _MOST_NAMES:
+            self._new_array(name, slots)
+            return [self.value(slot) for slot in slots]
+        for index, slot in enumerate(slots.tolist()):
+            own = f"{name}_{index}" if len(slots) > 1 else name
+            self.places[slot] = Variable(own, self.n_codes.get(slot, 0) > 0), own
+        return [self._declared(slot) for slot in slots]
+
+    def _declared(self, slot: int) -> str:
+        return self.language.declare(self.places[int(slot)][0], "").removesuffix(" = ")
+
+    @singledispatchmethod
+    def _step(self, step: Step, name: str) -> None:
+        raise NotImplementedError(type(step))
+
+    @_step.register
+    def _map(self, step: Map, name: str) -> None:
+        if len(step.constants) <= 1 and (array := self._whole_array(step.inputs)):
+            self._new_array(name, step.outputs)
+            with self.loop("j", 0, len(step.outputs)):
+                self.code.do(f"{name}[j] = {self.form(step.function, f'{array}[j]', repr(step.constant(0)))}")
+            return
+        for place, target in enumerate(self._new_scalars(name, step.outputs)):
+            self.code.do(
+                f"{target} = {self.form(step.function, self.value(step.inputs[place]), repr(step.constant(place)))}"
+            )
+
+    @_step.register
+    def _bins(self, step: Bins, name: str) -> None:
+        def halve(low: int, high: int) -> str:
+            if low == high:
+                return str(low)
+            middle = (low + high) // 2
+            test = f"{self.value(step.source)} <= {float(step.edges[middle])!r}"
+            return f"({self.form('choose', test, yes=halve(low, middle), no=halve(middle + 1, high))})"
+
+        self.n_codes[int(step.outputs[0])] = len(step.edges) + 1
+        self.code.do(f"{self._new_scalars(name, step.outputs)[0]} = {halve(0, len(step.edges))}")
+
+    @_step.register
+    def _sums(self, step: Sums, name: str) -> None:
+        lines = step.lines
+        alike = lines.has_weight.any(axis=1).all() and lines.has_table.all() and len(set(lines.has_bias)) == 1
+        if alike and len(lines) > 1 and lines.has_weight.sum() > _MOST_TERMS:
+            self._sums_in_loops(step, name)
+            return
+        for line, target in enumerate(self._new_scalars(name, step.outputs)):
+            bias = [repr(float(lines.bias[line]))] if lines.bias is not None and lines.has_bias[line] else []
+            self._add_up(self.code, f"{target} =", self.value(step.outputs[line]), bias + self._terms(lines, line))
+
+    def _terms(self, lines: Lines, line: int) -> list[str]:
+        template = self.language.forms["square"].format(x="{x} - {c}") if lines.squared else "{c} * {x}"
+        products = [
+            template.format(c=repr(float(lines.weights[line, place])), x=self.value(lines.inputs[place]))
+            for place in np.flatnonzero(lines.has_weight[line])
+        ]
+        return products + [
+            f"{self.constant('TABLE', lines.tables[place][line])}[{self.value(lines.coded[place])}]"
+            for place in np.flatnonzero(lines.has_table[line])
+        ]
+
+    def _add_up(self, code: Code, first: str, variable: str, terms: list[str]) -> None:
+        # In short statements, since one long expression would overflow Python's parser.
+        for start in range(0, max(len(terms), 1), _TERMS_ON_A_LINE):
+            expression = " + ".join(terms[start : start + _TERMS_ON_A_LINE] or ["0.0"])
+            code.do(f"{f'{variable} +=' if start else first} {expression.replace('+ -', '- ').replace('- -', '+ ')}")
+
+    def _sums_in_loops(self, step: Sums, name: str) -> None:
+        lines, code = step.lines, self.code
+        x = self.as_array(lines.inputs, f"{name}_inputs")
+        self._new_array(name, step.outputs)
+        if lines.has_weight.all():
+            weight, value = f"{self.constant('WEIGHTS', lines.weights)}[j][{{k}}]", f"{x}[{{k}}]"
+            start, stop = "0", str(len(lines.inputs))
+        else:
+            starts = self.constant("STARTS", np.append(0, lines.has_weight.sum(axis=1).cumsum()))
+            weight = f"{self.constant('WEIGHTS', lines.weights[lines.has_weight])}[{{k}}]"
+            value = f"{x}[{self.constant('INPUTS', lines.has_weight.nonzero()[1])}[{{k}}]]"
+            start, stop = f"{starts}[j]", f"{starts}[j + 1]"
+        term = self.form("square", f"{value} - {weight}") if lines.squared else f"{weight} * {value}"
+        with self.loop("j", 0, len(lines)):
+            if lines.has_bias[0]:
+                code.do(self.language.declare(Variable("total"), f"{self.constant('INTERCEPTS', lines.bias)}[j]"))
+            else:
+                code.do(self.language.declare(Variable("total"), term.format(k=start)))
+                start = "1" if start == "0" else f"{start} + 1"
+            with self.loop("k", start, stop):
+                code.do(f"total += {term.format(k='k')}")
+            for slot, table in zip(lines.coded, lines.tables, strict=True):
+                code.do(f"total += {self.constant('TABLE', table)}[j][{self.value(slot)}]")
+            code.do(f"{name}[j] = total")
+
+    @_step.register
+    def _trees(self, step: Trees, name: str) -> None:
+        base = None if step.base is None else [repr(value) for value in step.base.tolist()]
+        array, start = None, ""
+        if len(step.outputs) > 1:
+            array = self._new_array(name, step.outputs, self.language.array(base) if base else None)
+        else:
+            [start] = self._new_scalars(name, step.outputs)
+        if start and base:
+            self.code.do(f"{start} = {base[0]}")
+        for number, (root, size) in enumerate(zip(step.nodes.roots, step.nodes.tree_sizes, strict=True)):
+            function, adds_to = f"tree_{name[1:]}_{number + 1}", array if step.width > 1 else None
+            parameters = self._variables(self._read_by(step, root, root + size))
+            if function not in self.definitions:
+                code = Code(self.language)
+                with code.block(self.language.function(function, parameters, adds_to)):
+                    self._branch(code, step, root, name)
+                self.definitions[function] = "\n".join(code.lines)
+            call = f"{function}({', '.join(each.name for each in [*parameters, adds_to] if each)})"
+            if start and not base and not number:
+                self.code.do(f"{start} = {call}")
+            else:
+                self.code.do(call if adds_to else f"{self.value(step.outputs[step.first[number]])} += {call}")
+
+    def _read_by(self, step: Trees, start: int, stop: int) -> list[int]:
+        slots = step.nodes.slot[start:stop][~step.nodes.is_leaf[start:stop]]
+        if step.slopes is not None:
+            slots = np.append(slots, step.slopes.select(slice(start * step.width, stop * step.width)).reads)
+        return list(np.unique(slots).tolist())
+
+    def _variables(self, slots: Iterable[int]) -> list[Variable]:
+        return list(dict.fromkeys(self.places[slot][0] for slot in slots))
+
+    def _branch(self, code: Code, step: Trees, node: int, array: str) -> None:
+        """One side of a split is nested and returns, so the other simply follows it."""
+        nodes = step.nodes
+        while not nodes.is_leaf[node]:
+            test, inside, outside = self._test(step, node)
+            if code.depth >= _DEEPEST_NESTING and step.nodes.subtree_sizes[inside] > step.nodes.subtree_sizes[outside]:
+                test, inside, outside = self.form("not", test), outside, inside
+            with code.block(self.form("if", test)):
+                self._branch(code, step, inside, array)
+            node = outside
+        self._leaf(code, step, node, array)
+
+    def _test(self, step: Trees, node: int) -> tuple[str, int, int]:
+        nodes = step.nodes
+        x, left, right = self.value(nodes.slot[node]), int(nodes.left[node]), int(nodes.right[node])
+        if (members := nodes.members(node)) is not None:
+            codes, n_codes = members.tolist(), self.n_codes[int(nodes.slot[node])]
+            return (
+                f"{x} == {codes[0]}" if len(codes) == 1 else self.language.member(x, codes, n_codes, self),
+                left,
+                right,
+            )
+        # An empty cell is NaN and fails either test, so choosing the test routes it for free.
+        if nodes.empty_left is not None and nodes.empty_left[node]:
+            return f"{x} > {float(nodes.threshold[node])!r}", right, left
+        return f"{x} <= {float(nodes.threshold[node])!r}", left, right
+
+    def _leaf(self, code: Code, step: Trees, node: int, array: str) -> None:
+        def terms(entry: int) -> list[str]:
+            slopes = [] if step.slopes is None else self._terms(step.slopes, node * step.width + entry)
+            return [repr(float(step.values[node, entry])), *slopes]
+
+        if step.width > 1:
+            for entry in np.flatnonzero(step.has_entry[node]).tolist():
+                target = f"{array}[{entry}]"
+                self._add_up(code, f"{target} {'=' if step.is_one_tree else '+='}", target, terms(entry))
+            code.do("return")
+        elif step.slopes is None and step.bounds is None:
+            classes, value = self.calculation.decision.classes, step.values[node, 0]
+            is_label = self.calculation.is_label_tree(step)
+            code.do(f"return {int(value) if is_label else terms(0)[0]}", ascii(classes[int(value)]) if is_label else "")
+        else:
+            self._add_up(code, self.language.declare(Variable("value"), "").strip(), "value", terms(0))
+            if step.bounds is not None:
+                for function, bound in zip(("at_least", "at_most"), step.bounds[node].tolist(), strict=True):
+                    code.do(f"value = {self.form(function, 'value', repr(bound))}")
+            code.do("return value")
+
+
+def probability_steps(calculation: Calculation) -> list[Step]:
+    """The tree that gives a leaf's class is no use to the probabilities."""
+    return [step for step in calculation.all_steps if not calculation.is_label_tree(step)]

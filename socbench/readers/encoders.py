@@ -1,0 +1,75 @@
+"""Transformers that give categories and bins their numbers."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder
+
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.features import Lookup
+from socbench.calculation.finish import plain_labels
+from socbench.calculation.schema import Label
+from socbench.readers.registry import refuse, step_reader
+
+
+def _groups(encoder: Any, place: int) -> tuple[dict[Label, float], int | None]:
+    """Each category's number, and the one that the rare categories share, if there are any."""
+    categories = plain_labels(encoder.categories_[place])
+    if categories.count(None) > 1:
+        raise refuse(encoder, "both None and NaN as categories")
+    infrequent = getattr(encoder, "infrequent_categories_", None)
+    rare = set() if infrequent is None or infrequent[place] is None else set(plain_labels(infrequent[place]))
+    numbers = {category: n for n, category in enumerate(each for each in categories if each not in rare)}
+    return {each: numbers.get(each, len(numbers)) for each in categories}, len(numbers) if rare else None
+
+
+def indicators(groups: Lookup, wanted: Any) -> Features:
+    """For each wanted number, the feature that is 1 where `groups` has it."""
+    values = groups.spelled_out()
+    order = np.argsort(values)
+    starts, ends = (np.searchsorted(values[order], wanted, side).tolist() for side in ("left", "right"))
+    ones = np.ones(len(values))
+    return [Lookup(groups.slot, len(values), order[i:j], ones[i:j], 0.0) for i, j in zip(starts, ends, strict=True)]
+
+
+@step_reader.register
+def _ordinal(encoder: OrdinalEncoder, build: Builder, features: Features) -> Features:
+    other = encoder.unknown_value if encoder.handle_unknown == "use_encoded_value" else None
+    encoded: Features = []
+    for place, feature in enumerate(features):
+        numbers, rare = _groups(encoder, place)
+        # NaN comes last and has a number of its own. None is an ordinary category.
+        if (last := encoder.categories_[place][-1]) != last:
+            if rare is not None and numbers[None] < rare:
+                numbers = {each: min(number, rare - 1) for each, number in numbers.items()}
+            numbers[None] = encoder.encoded_missing_value
+        encoded.append(build.encode(feature, numbers, other))
+    return encoded
+
+
+@step_reader.register
+def _one_hot(encoder: OneHotEncoder, build: Builder, features: Features) -> Features:
+    encoded: Features = []
+    for place, feature in enumerate(features):
+        numbers, rare = _groups(encoder, place)
+        other = None if encoder.handle_unknown == "error" else -1
+        if rare is not None and encoder.handle_unknown not in ("error", "ignore"):
+            if encoder.handle_unknown == "warn":
+                # What it does with them changed between releases.
+                raise refuse(encoder, "handle_unknown='warn' and infrequent categories")
+            other = rare
+        wanted = set(numbers.values())
+        if encoder.drop_idx_ is not None and encoder.drop_idx_[place] is not None:
+            wanted.remove(list(numbers.values())[encoder.drop_idx_[place]])
+        encoded += indicators(build.encode(feature, numbers, other), sorted(wanted))
+    return encoded
+
+
+@step_reader.register
+def _bins(step: KBinsDiscretizer, build: Builder, features: Features) -> Features:
+    encoded: Features = []
+    for feature, edges in zip(features, step.bin_edges_, strict=True):
+        # A value on an edge belongs to the upper bin.
+        number = build.bins(feature, np.nextafter(edges[1:-1].astype(float), -np.inf))
+        encoded += [number] if step.encode == "ordinal" else indicators(number, np.arange(len(edges) - 1))
+    return encoded

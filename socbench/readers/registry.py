@@ -1,0 +1,83 @@
+"""Find an estimator's reader, and refuse what has none."""
+
+import re
+from functools import cache, singledispatch
+from inspect import getattr_static
+from typing import Any
+
+from sklearn.utils.validation import check_is_fitted
+
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.finish import Outcome
+from socbench.errors import UnsupportedModelError
+
+_PREDICTING = re.compile(r"_?(predict|transform|inverse_transform|decision_function|raw_predict|apply)(_proba)?")
+
+
+@singledispatch
+def model_reader(model: Any, build: Builder, features: Features) -> Outcome:
+    """Describe a fitted model's `predict`. Add a class with `@model_reader.register`."""
+    raise _no_reader(model, "model_reader", "has no reader")
+
+
+@singledispatch
+def step_reader(step: Any, build: Builder, features: Features) -> Features:
+    """Describe a fitted transformer's `transform`. Add a class with `@step_reader.register`."""
+    raise _no_reader(step, "step_reader", "has no reader")
+
+
+def read_model(model: Any, build: Builder, features: Features) -> Outcome:
+    _check(model, model_reader, "model_reader")
+    return model_reader(model, build, features)
+
+
+def read_step(step: Any, build: Builder, features: Features) -> Features:
+    if step is None or (isinstance(step, str) and step == "passthrough"):
+        return features
+    _check(step, step_reader, "step_reader")
+    return step_reader(step, build, features)
+
+
+def refuse(estimator: Any, option: str) -> UnsupportedModelError:
+    """The error for an option that a reader does not model."""
+    return UnsupportedModelError(
+        f"{type(estimator).__name__} with {option} cannot be counted. To count it, register a reader of your own: "
+        "see docs/counting.md."
+    )
+
+
+def _no_reader(estimator: Any, registry: str, cause: str) -> UnsupportedModelError:
+    name = type(estimator).__name__
+    return UnsupportedModelError(
+        f"{name} {cause}, so it cannot be counted. Register a reader with "
+        f"@socbench.readers.{registry}.register({name}): see docs/counting.md."
+    )
+
+
+def _check(estimator: Any, registry: Any, registry_name: str) -> None:
+    kind: type = type(estimator)
+    known = next(each for each in kind.__mro__ if each in registry.registry)
+    if known is object:
+        return
+    replaced = [name for name in _predicting_methods(known) if name in getattr(estimator, "__dict__", ())]
+    if changed := _overridden(kind, known) or replaced:
+        raise _no_reader(estimator, registry_name, f"overrides {known.__name__}.{changed[0]}")
+    # A container's parts are checked as they are read. Its own check is slow, and looks at its last step only.
+    if hasattr(estimator, "__sklearn_tags__") and not hasattr(estimator, "steps") and not _looks_fitted(estimator):
+        check_is_fitted(estimator)
+
+
+def _looks_fitted(estimator: Any) -> bool:
+    return any(name.endswith("_") and not name.startswith("__") for name in vars(estimator))
+
+
+@cache
+def _predicting_methods(kind: type) -> list[str]:
+    return [name for name in dir(kind) if _PREDICTING.fullmatch(name)]
+
+
+@cache
+def _overridden(kind: type, known: type) -> list[str]:
+    return [
+        name for name in _predicting_methods(known) if getattr_static(kind, name) is not getattr_static(known, name)
+    ]

@@ -1,0 +1,89 @@
+"""Transformers of numbers: scalers, logs, PCA, the imputer and the feature selectors."""
+
+from itertools import compress
+from typing import Any
+
+import numpy as np
+from sklearn.decomposition import PCA
+from sklearn.feature_selection import SelectorMixin
+from sklearn.impute import SimpleImputer
+from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
+
+from socbench.calculation.arrays import LARGEST
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.features import Feature, Lookup
+from socbench.calculation.schema import is_empty
+from socbench.calculation.tree_builder import add_trees, join_trees
+from socbench.data.preprocessing import GapImputer
+from socbench.readers.registry import refuse, step_reader
+
+Scaler = StandardScaler | RobustScaler | MaxAbsScaler | MinMaxScaler
+_FUNCTIONS = {np.log: "log", np.log1p: "log1p", np.exp: "exp", np.expm1: "expm1"}
+
+
+def scaling_of(scaler: Any) -> dict[str, Any]:
+    """The arguments of `Builder.scale` that do what the scaler does."""
+    if isinstance(scaler, MinMaxScaler):
+        return {"multiply": scaler.scale_, "add": scaler.min_}
+    centre = scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
+    return {"subtract": centre, "divide": scaler.scale_}
+
+
+@step_reader.register(Scaler)
+def _scaler(scaler: Any, build: Builder, features: Features) -> Features:
+    features = build.scale(features, **scaling_of(scaler))
+    if getattr(scaler, "clip", False):
+        low, high = getattr(scaler, "feature_range", (-1, 1))
+        features = build.apply("at_most", build.apply("at_least", features, low), high)
+    return features
+
+
+def apply_function(owner: Any, function: Any, arguments: Any, build: Builder, features: Features) -> Features:
+    if function is None:
+        return features
+    if not isinstance(function, np.ufunc) or function not in _FUNCTIONS or arguments:
+        raise refuse(owner, f"the function {getattr(function, '__name__', function)!r}")
+    return build.apply(_FUNCTIONS[function], features)
+
+
+@step_reader.register
+def _function(step: FunctionTransformer, build: Builder, features: Features) -> Features:
+    return apply_function(step, step.func, step.kw_args, build, features)
+
+
+@step_reader.register
+def _pca(step: PCA, build: Builder, features: Features) -> Features:
+    weights = step.components_
+    if step.whiten:
+        weights = weights / np.maximum(np.sqrt(step.explained_variance_), np.finfo(float).eps)[:, None]
+    return build.linear(features, weights, -weights @ step.mean_)
+
+
+@step_reader.register
+def _selector(step: SelectorMixin, build: Builder, features: Features) -> Features:
+    return list(compress(features, step.get_support()))
+
+
+@step_reader.register
+def _imputer(step: SimpleImputer, build: Builder, features: Features) -> Features:
+    if not is_empty(step.missing_values):
+        raise refuse(step, f"missing_values={step.missing_values!r}")
+    # It drops a column that was all empty in training.
+    kept = [not is_empty(value) for value in step.statistics_]
+    filled = build.fill(list(compress(features, kept)), step.statistics_[kept].tolist())
+    marked = step.indicator_.features_ if step.add_indicator else ()
+    return filled + [emptiness(build, features[place]) for place in marked]
+
+
+def emptiness(build: Builder, feature: Feature) -> Feature:
+    """1 for an empty cell, else 0."""
+    if isinstance(feature, Lookup):
+        return feature.mapped(np.isnan)
+    stump = join_trees([[1, -1, -1]], [[2, -1, -1]], [[0] * 3], [[LARGEST] * 3], [[False] * 3])
+    return add_trees(build, [feature], stump, [0, 0, 1])[0]
+
+
+@step_reader.register
+def _gap_imputer(step: GapImputer, build: Builder, features: Features) -> Features:
+    pairs = zip(step.statistics_.tolist(), step.had_empty_, strict=True)
+    return build.fill(features, [median if had_empty else None for median, had_empty in pairs])

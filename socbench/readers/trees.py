@@ -1,0 +1,95 @@
+"""Decision trees, forests, gradient boosting and the linear model tree."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.ensemble import (
+    ExtraTreesClassifier,
+    ExtraTreesRegressor,
+    GradientBoostingClassifier,
+    GradientBoostingRegressor,
+    RandomForestClassifier,
+    RandomForestRegressor,
+)
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.finish import Outcome
+from socbench.calculation.nodes import Nodes
+from socbench.calculation.tree_builder import add_trees, join_trees
+from socbench.models.model_tree import LinearModelTreeRegressor
+from socbench.readers.linear import as_scores, check_single_label, shares_outcome
+from socbench.readers.registry import model_reader, refuse
+from socbench.readers.svm import JUST_BELOW_ZERO
+
+
+def _joined(estimators: Sequence[Any], routes_empty: bool) -> tuple[Nodes, Any]:
+    trees = [each.tree_ for each in estimators]
+    nodes = join_trees(
+        [tree.children_left for tree in trees],
+        [tree.children_right for tree in trees],
+        [tree.feature for tree in trees],
+        [tree.threshold for tree in trees],
+        [tree.missing_go_to_left for tree in trees] if routes_empty else None,
+    )
+    return nodes, np.concatenate([tree.value for tree in trees]).reshape(len(nodes), -1)
+
+
+@model_reader.register(
+    DecisionTreeClassifier
+    | DecisionTreeRegressor
+    | RandomForestClassifier
+    | RandomForestRegressor
+    | ExtraTreesClassifier
+    | ExtraTreesRegressor
+)
+def _average(model: Any, build: Builder, features: Features) -> Outcome:
+    check_single_label(model)
+    estimators = getattr(model, "estimators_", [model])
+    nodes, values = _joined(estimators, routes_empty=True)
+    if hasattr(model, "classes_"):
+        scores = add_trees(build, features, nodes, as_scores(values), single_precision=True)
+        return shares_outcome(scores, model.classes_, len(estimators))
+    if build.fold or len(estimators) == 1:
+        return Outcome(add_trees(build, features, nodes, values / len(estimators), single_precision=True))
+    return Outcome(
+        build.scale(add_trees(build, features, nodes, values, single_precision=True), divide=len(estimators))
+    )
+
+
+@model_reader.register(GradientBoostingClassifier | GradientBoostingRegressor)
+def _boosting(model: Any, build: Builder, features: Features) -> Outcome:
+    stages, width = model.estimators_.shape
+    nodes, values = _joined(model.estimators_.ravel(), routes_empty=False)
+    first = np.tile(np.arange(width), stages)
+    base = _starting_scores(model, width)
+    scores = add_trees(
+        build, features, nodes, values * model.learning_rate, base=base, first=first, single_precision=True
+    )
+    if not hasattr(model, "classes_"):
+        return Outcome(scores)
+    factor = 2 if model.loss == "exponential" else 1
+    return Outcome(scores, model.classes_, "softmax" if width > 1 else "sigmoid", factor, JUST_BELOW_ZERO)
+
+
+def _starting_scores(model: Any, width: int) -> Any:
+    start = model.init_
+    if start == "zero":
+        return np.zeros(width)
+    if type(start) is DummyRegressor:
+        return start.constant_.ravel()
+    if type(start) is not DummyClassifier or start.strategy != "prior":
+        raise refuse(model, f"init={start!r}")
+    tiny = np.finfo(np.float32).eps
+    logs = np.log(np.clip(start.class_prior_, tiny, 1 - tiny))
+    return logs - logs.mean() if width > 1 else np.diff(logs) / (2 if model.loss == "exponential" else 1)
+
+
+@model_reader.register
+def _model_tree(model: LinearModelTreeRegressor, build: Builder, features: Features) -> Outcome:
+    tree = model.tree_
+    nodes = join_trees([tree.children_left], [tree.children_right], [tree.feature], [tree.threshold])
+    bounds = np.column_stack([tree.low, tree.high]) if np.isfinite(tree.low).all() else None
+    return Outcome(add_trees(build, features, nodes, tree.intercept, slopes=tree.coef, bounds=bounds))

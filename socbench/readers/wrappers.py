@@ -1,0 +1,145 @@
+"""Estimators that hold others: pipelines, searches, thresholds and transformed targets."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from scipy.special import logit
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.feature_selection import RFE
+from sklearn.frozen import FrozenEstimator
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
+from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import check_is_fitted
+
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.finish import Outcome
+from socbench.readers.registry import model_reader, read_model, read_step, refuse, step_reader
+from socbench.readers.scalers import Scaler, apply_function, scaling_of
+
+
+def input_columns(model: Any) -> tuple[list[str], bool]:
+    """The names of a model's raw columns, and whether they are the user's own."""
+    if isinstance(model, FrozenEstimator):
+        return input_columns(model.estimator)
+    if isinstance(model, Pipeline):
+        return input_columns(next((step for _, step in model.steps if step not in (None, "passthrough")), None))
+    if (names := getattr(model, "feature_names_in_", None)) is not None:
+        return list(names), True
+    if not hasattr(model, "n_features_in_"):
+        for inner in ("best_estimator_", "estimator_", "estimator"):
+            if hasattr(model, inner):
+                return input_columns(getattr(model, inner))
+    return [f"x{place}" for place in range(getattr(model, "n_features_in_", 0))], False
+
+
+@step_reader.register
+def _chain(pipeline: Pipeline, build: Builder, features: Features) -> Features:
+    for _, step in pipeline.steps:
+        features = read_step(step, build, features)
+    return features
+
+
+@model_reader.register
+def _pipeline(pipeline: Pipeline, build: Builder, features: Features) -> Outcome:
+    *steps, (_, model) = pipeline.steps
+    for _, step in steps:
+        features = read_step(step, build, features)
+    return read_model(model, build, features)
+
+
+@step_reader.register
+def _by_column(step: ColumnTransformer, build: Builder, features: Features) -> Features:
+    places = {name: place for place, name in enumerate(getattr(step, "feature_names_in_", ()))}
+    taken: set[int] = set()
+    result: Features = []
+    for name, part, selection in step.transformers_:
+        # The remainder is worked out here, since scikit-learn 1.6 warns whoever reads its list.
+        chosen = (
+            sorted(set(range(len(features))) - taken) if name == "remainder" else _places(selection, places, features)
+        )
+        taken.update(chosen)
+        if chosen and part != "drop":
+            outputs = read_step(part, build, [features[place] for place in chosen])
+            weight = (step.transformer_weights or {}).get(name)
+            result += outputs if weight is None else build.scale(outputs, multiply=weight)
+    return result
+
+
+def _places(selection: Any, by_name: dict[str, int], features: Features) -> list[int]:
+    every = np.arange(len(features))
+    if isinstance(selection, slice):
+        stop = by_name[selection.stop] + 1 if isinstance(selection.stop, str) else selection.stop
+        return list(every[by_name.get(selection.start, selection.start) : stop : selection.step])
+    keys: Any = [by_name.get(key, key) for key in np.atleast_1d(np.asarray(selection, dtype=object))]
+    return every[keys].tolist() if keys else []
+
+
+@step_reader.register
+def _frozen_step(step: FrozenEstimator, build: Builder, features: Features) -> Features:
+    return read_step(step.estimator, build, features)
+
+
+@model_reader.register
+def _frozen(model: FrozenEstimator, build: Builder, features: Features) -> Outcome:
+    return read_model(model.estimator, build, features)
+
+
+@model_reader.register(GridSearchCV.__base__)
+def read_search(search: Any, build: Builder, features: Features) -> Outcome:
+    if not hasattr(search, "best_estimator_"):
+        raise refuse(search, "refit=False")
+    return read_model(search.best_estimator_, build, features)
+
+
+@model_reader.register
+def _elimination(model: RFE, build: Builder, features: Features) -> Outcome:
+    return read_model(model.estimator_, build, read_step(model, build, features))
+
+
+@model_reader.register
+def _transformed_target(model: TransformedTargetRegressor, build: Builder, features: Features) -> Outcome:
+    return Outcome(_undo(model.transformer_, build, read_model(model.regressor_, build, features).scores))
+
+
+def _undo(step: Any, build: Builder, scores: Features) -> Features:
+    if type(step) is Pipeline:
+        for _, each in reversed(step.steps):
+            scores = _undo(each, build, scores)
+        return scores
+    if type(step) is FunctionTransformer:
+        return apply_function(step, step.inverse_func, step.inv_kw_args, build, scores)
+    if type(step) not in Scaler.__args__:
+        raise refuse(TransformedTargetRegressor(), f"the transformer {type(step).__name__}")
+    opposite = {"subtract": "add", "divide": "multiply", "multiply": "divide", "add": "subtract"}
+    return build.scale(scores, **{opposite[name]: value for name, value in scaling_of(step).items()})
+
+
+@model_reader.register(FixedThresholdClassifier | TunedThresholdClassifierCV)
+def _thresholded(model: Any, build: Builder, features: Features) -> Outcome:
+    if isinstance(model, TunedThresholdClassifierCV):
+        check_is_fitted(model, "best_threshold_")
+        # Its positive class is the scorer's, which has no public name.
+        inner, cutoff, label = model.estimator_, model.best_threshold_, model._curve_scorer._get_pos_label()
+    else:
+        inner, cutoff, label = getattr(model, "estimator_", model.estimator), model.threshold, model.pos_label
+    outcome = read_model(inner, build, features)
+    if len(outcome.classes) != 2:
+        raise refuse(model, f"{len(outcome.classes)} classes")
+    method = model.response_method
+    on_probability = method == "predict_proba" or (method == "auto" and hasattr(inner, "predict_proba"))
+    if on_probability and outcome.link is None:
+        raise refuse(model, f"a threshold on the probabilities of {type(inner).__name__}")
+    positive = 1 if label is None else list(outcome.classes).index(label)
+    if cutoff == "auto":
+        cutoff = 0.5 if on_probability else 0.0
+    if not on_probability:
+        limit = cutoff if positive else -cutoff
+    elif outcome.link == "share":
+        # A share that equals the cutoff reaches it, however its sum was rounded.
+        limit = (cutoff - 1e-13 if positive else 1 - cutoff + 1e-13) / outcome.factor
+    else:
+        limit = float(np.clip(logit(np.clip(cutoff, 0, 1)), -1e300, 1e300)) / outcome.factor * (1 if positive else -1)
+    # The positive class wins at the cutoff itself.
+    return replace(outcome, threshold=float(np.nextafter(limit, -np.inf)) if positive else limit, positive=positive)

@@ -1,0 +1,234 @@
+"""Which estimators can be counted, and that what is read predicts as they do."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.sparse import csr_matrix
+from sklearn import ensemble, linear_model, svm
+from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_transformer
+from sklearn.dummy import DummyClassifier
+from sklearn.exceptions import NotFittedError
+from sklearn.feature_selection import RFE, SelectFromModel
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.metrics import f1_score, make_scorer
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neural_network import MLPClassifier, MLPRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import (
+    FunctionTransformer,
+    MinMaxScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    PowerTransformer,
+    StandardScaler,
+)
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.utils import all_estimators
+
+from socbench import UnsupportedModelError, soc
+from socbench.readers import Outcome, model_reader
+
+pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
+
+random = np.random.default_rng(0)
+X = random.normal(3, 1, size=(120, 4))
+y = np.exp(X[:, 0] / 4) + X[:, 1] ** 2 / 9
+labels = np.where(y + random.normal(size=120) > 3.3, "high", "low")
+Ridge, Logistic = linear_model.Ridge, linear_model.LogisticRegression
+LINEAR = [
+    kind
+    for _, kind in all_estimators(["regressor", "classifier"])
+    if kind.__module__.startswith("sklearn.linear_model") and "PassiveAggressive" not in kind.__name__
+]
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("kind", LINEAR)
+def test_every_linear_model(kind, assert_faithful):
+    model = kind()
+    target = labels if is_classifier(model) else np.c_[y, -y] if "MultiTask" in kind.__name__ else y
+    assert_faithful(model.fit(X, target), X)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        GridSearchCV(make_pipeline(StandardScaler(), Logistic()), {"logisticregression__C": [0.1, 1]}),
+        RFE(Logistic(), n_features_to_select=2),
+        make_pipeline(SelectFromModel(Logistic()), "passthrough", svm.SVC()),
+        make_pipeline(FrozenEstimator(StandardScaler().fit(X)), DecisionTreeClassifier()),
+        FrozenEstimator(Logistic().fit(X, labels)),
+        ensemble.GradientBoostingClassifier(loss="exponential", n_estimators=5),
+        DummyClassifier(strategy="constant", constant="high"),
+        TunedThresholdClassifierCV(Logistic()),
+        TunedThresholdClassifierCV(
+            DecisionTreeClassifier(max_depth=3), scoring=make_scorer(f1_score, pos_label="high")
+        ),
+        *(
+            FixedThresholdClassifier(inner, threshold=threshold, pos_label=positive)
+            for inner in (
+                Logistic(),
+                svm.LinearSVC(),
+                ensemble.RandomForestClassifier(10),
+                DecisionTreeClassifier(max_depth=3),
+            )
+            for threshold in (0.3, "auto")
+            for positive in (None, "high")
+        ),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_wrapped_classifiers(model, assert_faithful):
+    assert_faithful(model.fit(X, labels), X + random.normal(scale=0.3, size=X.shape))
+
+
+@pytest.mark.parametrize(
+    "model", [Ridge(), DecisionTreeRegressor(), ensemble.ExtraTreesRegressor(3), MLPRegressor(hidden_layer_sizes=3)]
+)
+def test_several_targets(model, assert_faithful):
+    assert_faithful(TransformedTargetRegressor(model, transformer=StandardScaler()).fit(X, np.c_[y, X[:, 2]]), X)
+
+
+@pytest.mark.parametrize("columns", [[0, -1], slice(1, 3), [True, False, True, False], ["d", "a"], slice("b", "c"), []])
+def test_each_way_of_naming_columns(columns, assert_faithful):
+    table = pd.DataFrame(X, columns=list("abcd"))
+    step = ColumnTransformer(
+        [("part", MinMaxScaler(), columns)], remainder=StandardScaler(), transformer_weights={"part": -2}
+    )
+    for model in (svm.SVR(), DecisionTreeRegressor(max_depth=4)):
+        assert_faithful(make_pipeline(step, model).fit(table, y), table)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        DecisionTreeClassifier(),
+        make_pipeline(StandardScaler(), ensemble.RandomForestClassifier(5)),
+        ensemble.HistGradientBoostingClassifier(max_iter=5, min_samples_leaf=5),
+    ],
+)
+def test_route_of_empty_cells(model, assert_faithful):
+    gaps = np.where((labels == "high")[:, None] & (random.random(X.shape) < [0.8, 0.2, 0, 0]), np.nan, X)
+    assert_faithful(model.fit(gaps, labels), np.where(random.random(X.shape) < 0.3, np.nan, X))
+
+
+@pytest.mark.parametrize("n_towns", [6, 90])
+def test_native_and_ordinal_categories(n_towns, assert_faithful):
+    towns = pd.Series(np.arange(600) % n_towns).map("town {}".format).where(np.arange(600) % 31 > 0)
+    table = pd.DataFrame({"x": random.normal(size=600), "town": towns})
+    target = table["x"] + np.sin(np.arange(600) % n_towns)
+    new = table.assign(town=towns.where(np.arange(600) % 7 > 0, "elsewhere"))
+    boosting = ensemble.HistGradientBoostingRegressor(max_iter=4, min_samples_leaf=3, categorical_features=["town"])
+    assert_faithful(boosting.fit(table, target), new)
+    for unknown in (-1, np.nan):
+        encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=unknown, min_frequency=7)
+        step = make_column_transformer((encoder, ["town"]), remainder="passthrough")
+        assert_faithful(make_pipeline(step, DecisionTreeRegressor()).fit(table, target), new)
+        assert_faithful(make_pipeline(step, boosting.set_params(categorical_features=[0])).fit(table, target), new)
+
+
+def test_sparse_input_and_numbers_as_categories(assert_faithful):
+    assert_faithful(svm.SVC().fit(csr_matrix(X), X[:, 0].round()), X)
+    assert_faithful(
+        make_pipeline(OneHotEncoder(drop="if_binary"), svm.SVR()).fit(X.round() % [2, 3, 4, 9], y),
+        X.round() % [2, 3, 4, 9],
+    )
+
+
+@pytest.mark.parametrize("scalers", [[], [StandardScaler()], [MinMaxScaler(), StandardScaler()]])
+def test_values_between_a_threshold_and_the_next_single_precision_number(scalers, assert_faithful):
+    x = (1000 + 7 * X[:, :1]).round(1)
+    model = make_pipeline(*scalers, DecisionTreeRegressor(max_depth=5)).fit(x, y)
+    tree = model[-1].tree_
+    single = tree.threshold[tree.feature >= 0].astype(np.float32)
+    near = np.concatenate([single + part * np.spacing(single).astype(float) for part in (-1, -0.5, 0, 0.4, 0.5, 1)])
+    near = model[:-1].inverse_transform(near[:, None]) if scalers else near[:, None]
+    assert_faithful(model, np.concatenate([near + steps * np.spacing(near) for steps in range(-3, 4)]))
+
+
+def test_svr_without_a_support_vector_is_a_constant(assert_faithful):
+    model = svm.SVR(epsilon=99).fit(X, y)
+    assert soc(model) == 1
+    assert_faithful(model, X)
+
+
+class Doubled(Ridge):
+    def predict(self, X):
+        return 2 * super().predict(X)
+
+
+class Renamed(Ridge):
+    pass
+
+
+@pytest.mark.parametrize(
+    ("model", "target", "named"),
+    [
+        (KNeighborsRegressor(), y, "KNeighborsRegressor has no reader.*model_reader.register"),
+        (make_pipeline(PowerTransformer(), Ridge()), y, "PowerTransformer has no reader.*step_reader.register"),
+        (make_pipeline(StandardScaler(), Doubled()), y, "Doubled overrides Ridge.predict"),
+        (svm.SVC(kernel=lambda a, b: a @ b.T), labels, "kernel '<lambda>'"),
+        (svm.SVC(break_ties=True), y.round().clip(2, 4), "break_ties"),
+        (make_pipeline(FunctionTransformer(np.abs), Ridge()), y, "absolute"),
+        (make_pipeline(SimpleImputer(missing_values=0), Ridge()), y, "missing_values=0"),
+        (TransformedTargetRegressor(transformer=PowerTransformer()), y, "PowerTransformer"),
+        (DummyClassifier(strategy="uniform"), labels, "uniform"),
+        (ensemble.GradientBoostingRegressor(init=Ridge(), n_estimators=2), y, "init=Ridge"),
+        (GridSearchCV(Ridge(), {}, refit=False), y, "refit=False"),
+        *(
+            (model, X[:, :2] > 3, "several labels")
+            for model in (MLPClassifier(2), DecisionTreeClassifier(), linear_model.RidgeClassifier())
+        ),
+    ],
+)
+def test_refusal_names_the_cause(model, target, named):
+    with pytest.raises(UnsupportedModelError, match=named):
+        soc(model.fit(X, target))
+
+
+def test_precomputed_kernel_and_a_column_used_twice_are_refused():
+    with pytest.raises(UnsupportedModelError, match="precomputed"):
+        soc(svm.SVC(kernel="precomputed").fit(X @ X.T, labels))
+    twice = make_column_transformer((OneHotEncoder(), [0]), (StandardScaler(), [0]))
+    with pytest.raises(UnsupportedModelError, match="both as a number and as a category"):
+        soc(make_pipeline(twice, Ridge()).fit(X.round(), y))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        Ridge(),
+        svm.SVC(),
+        make_pipeline(StandardScaler(), Ridge()),
+        make_pipeline(StandardScaler().fit(X), Ridge()),
+        GridSearchCV(Ridge(), {}),
+        TransformedTargetRegressor(),
+        FixedThresholdClassifier(Logistic()),
+        ensemble.HistGradientBoostingRegressor(),
+    ],
+)
+def test_unfitted(model):
+    with pytest.raises(NotFittedError):
+        soc(model)
+
+
+def test_a_subclass_that_predicts_alike_and_a_reader_of_ones_own(assert_faithful):
+    assert soc(Renamed().fit(X, y)) == 8
+
+    class Mean(RegressorMixin, BaseEstimator):
+        def fit(self, X, y):
+            self.n_features_in_ = X.shape[1]
+            return self
+
+        def predict(self, X):
+            return X.mean(axis=1)
+
+    @model_reader.register
+    def _(model: Mean, build, features):
+        return Outcome(build.linear(features, [[1 / len(features)] * len(features)]))
+
+    assert soc(Mean().fit(X, y)) == 7
+    assert_faithful(make_pipeline(StandardScaler(), Mean()).fit(X, y), X)

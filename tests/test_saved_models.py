@@ -1,0 +1,121 @@
+"""`save`, `load`, and what a loaded model takes."""
+
+import json
+import subprocess
+import sys
+from contextlib import suppress
+from functools import cache
+
+import numpy as np
+import pandas as pd
+import pytest
+from damage import damaged
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pipelines import NUMBERS, TEXTS, table
+from sklearn.compose import make_column_transformer
+from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestRegressor
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import Ridge
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+
+from socbench import LinearModelTreeRegressor, explain, load, save, soc, to_c, to_python
+from socbench.errors import InputError
+
+X, y = table(0)
+
+
+@cache
+def fitted(kind):
+    model, target = {
+        "ridge": (Ridge(), y),
+        "tree": (DecisionTreeClassifier(max_depth=3, random_state=0), y > 0),
+        "model_tree": (LinearModelTreeRegressor(1, prune=False, clip=True), y),
+        "boosting": (GradientBoostingClassifier(n_estimators=1, max_depth=2, random_state=0), y.round().clip(-1, 1)),
+        "svm": (SVC(kernel="poly"), y.round().clip(-1, 1)),
+    }[kind]
+    steps = make_column_transformer(
+        (make_pipeline(SimpleImputer(), StandardScaler()), NUMBERS[1:]),
+        (KBinsDiscretizer(3, strategy="uniform"), NUMBERS[:1]),
+        (OneHotEncoder(), TEXTS),
+        sparse_threshold=0,
+    )
+    return make_pipeline(steps, model).fit(X, target)
+
+
+@pytest.fixture
+def path(tmp_path):
+    save(fitted("ridge"), tmp_path / "model.json")
+    return tmp_path / "model.json"
+
+
+def test_columns_are_matched_by_name(path):
+    shuffled = X.drop(columns="note").assign(extra=1).iloc[:, ::-1].convert_dtypes()
+    for same in (shuffled, X.astype({"colour": "category"}), X.to_numpy(), X.to_numpy().tolist()):
+        np.testing.assert_allclose(load(path).predict(same), fitted("ridge").predict(X))
+    assert load(path).predict(X[:0]).shape == (0,)
+    assert not hasattr(load(path), "predict_proba")
+
+
+@pytest.mark.parametrize(
+    ("wrong", "message"),
+    [
+        (X.drop(columns=["year", "town"]), "lacks: 'year', 'town'"),
+        (X.replace({"colour": {"red": "pink"}}), r"'colour', row \d+: 'pink' was not seen"),
+        (X.assign(size=np.nan), "'size', row 1: the cell is empty"),
+        (X.assign(year=np.inf), "'year', row 1: the value is infinite"),
+        (X.assign(year="MMX"), "'MMX' is not a number"),
+        (pd.concat([X, X["year"]], axis=1), "two columns named 'year'"),
+        (np.zeros((3, 2)), r"rows of 7 values.*\(3, 2\)"),
+    ],
+)
+def test_bad_rows_are_named(path, wrong, message):
+    with pytest.raises(InputError, match=message):
+        load(path).predict(wrong)
+
+
+@pytest.mark.parametrize("model", [HistGradientBoostingRegressor(max_iter=5), RandomForestRegressor(2)])
+def test_many_rows_take_the_same_branches(model, tmp_path):
+    many, target = table(1, rows=20_000)
+    many = many[[*NUMBERS, "town"]].astype({"town": "category"})
+    steps = make_column_transformer((OneHotEncoder(sparse_output=False), ["town"]), remainder="passthrough")
+    model = make_pipeline(steps, model).fit(many[:2000], target[:2000])
+    save(model, tmp_path / "model.json")
+    np.testing.assert_allclose(load(tmp_path / "model.json").predict(many), model.predict(many))
+
+
+def test_loading_needs_no_scikit_learn(path):
+    code = f"import sys, socbench; socbench.to_c(socbench.load({str(path)!r})); assert 'sklearn' not in sys.modules"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_newer_and_damaged_files(path):
+    content = path.read_text()
+    for text, message in [
+        (content.replace('"format_version":1', '"format_version":2'), "version 2.*Upgrade"),
+        (content[:-40], "damaged"),
+        ("{}", "is not a socbench model"),
+        ("[" * 100_000, "damaged"),
+    ]:
+        path.write_text(text)
+        with pytest.raises(InputError, match=message):
+            load(path)
+
+
+@pytest.mark.parametrize("kind", ["tree", "model_tree", "boosting", "svm"])
+@settings(max_examples=settings().max_examples * 2)
+@given(data=st.data())
+def test_any_damage_gives_a_working_model_or_a_clear_error(kind, data, path):
+    save(fitted(kind), path)
+    path.write_text(json.dumps(data.draw(damaged(json.loads(path.read_text())))))
+    with suppress(InputError):
+        model = load(path)
+        assert soc(model) >= 0
+        compile(to_python(model), "export", "exec")
+        assert "predict" in to_c(model)
+        assert explain(model).title
+        assert len(model.predict(X)) == len(X)
+        assert explain(model, X[:1]).conclusion

@@ -7,7 +7,7 @@ from expectations import on
 from socbench.data.datasets import DATASETS
 from socbench.paper.grids import FAMILY_NAMES
 from socbench.paper.study import PAIRS, PROTOCOLS
-from socbench.search.selection import choose, frontier
+from socbench.search.selection import Limits, choose, frontier
 
 swept = [(name, family) for name, family in PAIRS if family not in ("linear", "constant")]
 
@@ -18,7 +18,7 @@ def check_choices(results, name, protocol, scope, soc_record):
     best = counted["score"].max()
     choices = []
     for p in range(16):
-        choice = choose(results, p / 100, relative=is_error, cost="count")
+        choice = choose(results, Limits(p / 100), relative=is_error, cost="count")
         limit = (best * (1 + p / 100) if is_error else best - p / 100) - 1e-9
         assert choice["score"] >= limit
         assert choice["count"] == counted.loc[counted["score"] >= limit, "count"].min()

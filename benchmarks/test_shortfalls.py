@@ -18,7 +18,7 @@ BY_ID = {each.id: each for each in PRINTED}
 
 def judge_on(pair, printed, X, y, splitter):
     folds = [Fold(X[train], y[train], X[test], y[test]) for train, test in splitter.split(X, y)]
-    return judge(printed, evaluate(pair.family, folds, get_scorer(pair.metric), pair.n_jobs))
+    return judge(printed, evaluate([(pair.family, folds)], get_scorer(pair.metric), pair.n_jobs))
 
 
 @pytest.fixture

@@ -14,10 +14,12 @@ if TYPE_CHECKING:
     from socbench.errors import UnsupportedModelError as UnsupportedModelError
     from socbench.formulas import paper_soc as paper_soc
     from socbench.models.model_tree import LinearModelTreeRegressor as LinearModelTreeRegressor
+    from socbench.search.estimator import TradeoffSearchCV as TradeoffSearchCV
 
 # Loaded on first use: pytest imports this package in every project that has it installed.
 _HOMES = {
     "LinearModelTreeRegressor": "models.model_tree",
+    "TradeoffSearchCV": "search.estimator",
     "UnsupportedModelError": "errors",
     "paper_soc": "formulas",
     **dict.fromkeys(["soc", "size", "explain", "to_python", "to_c", "save", "load"], "counting"),

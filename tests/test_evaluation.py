@@ -6,16 +6,17 @@ from sklearn.model_selection import GridSearchCV, KFold
 from sklearn.svm import SVC, SVR, NuSVC
 
 from socbench import LinearModelTreeRegressor
-from socbench.search.evaluation import candidate_id, evaluate
+from socbench.search.evaluation import evaluate
 from socbench.search.families import GridFamily
 from socbench.search.folds import Fold
+from socbench.search.trials import candidate_id
 
 X, y = make_friedman1(200, 5, random_state=0)
 
 
 def run(estimator, grid, X, y, scoring, n_jobs=None):
     folds = [Fold(X[train], y[train], X[test], y[test]) for train, test in KFold(5).split(X)]
-    return evaluate(GridFamily.of("f", estimator, grid), folds, get_scorer(scoring), n_jobs)
+    return evaluate([(GridFamily.of("f", estimator, grid), folds)], get_scorer(scoring), n_jobs)
 
 
 @pytest.mark.parametrize("n_jobs", [None, 2])

@@ -68,7 +68,7 @@ class Router:
         for level in range(1, depth + 1):
             x = cells.take(self.column.take(at, mode="wrap") + row_start, mode="wrap")
             at = self.children.take(at + at + self._goes_right(x, at, has_empty), mode="wrap")
-            if level % 4 == 0 and (arrived := self.nodes.is_leaf.take(at)).mean() > 0.25:
+            if level % 4 == 0 and 4 * (arrived := self.nodes.is_leaf.take(at)).sum() > len(at):
                 found[moving] = at
                 going = np.flatnonzero(~arrived)
                 at, row_start, moving = at.take(going), row_start.take(going), moving.take(going)

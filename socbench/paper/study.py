@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.metrics import get_scorer
 
 from socbench.data.datasets import DATASETS, Dataset
 from socbench.paper.grids import FAMILY_NAMES, paper_families
 from socbench.paper.protocols import Prepared, leak_free_protocol, paper_protocol
-from socbench.search.evaluation import evaluate, one_thread
+from socbench.search.evaluation import evaluate
 from socbench.search.families import Family, Params
+from socbench.search.scoring import Metric
 from socbench.search.selection import frontier, most_accurate
+from socbench.search.trials import one_thread
 
 PROTOCOLS = ("paper", "leak_free")
 PAIRS = [(name, family) for name, dataset in DATASETS.items() for family in FAMILY_NAMES[dataset.task]]
@@ -36,7 +37,7 @@ class Pair:
     @cached_property
     def results(self) -> pd.DataFrame:
         """The results table. With a holdout, each row that could be chosen is scored on it too."""
-        results = evaluate(self.family, self.data.folds, get_scorer(self.metric), self.n_jobs)
+        results = evaluate([(self.family, self.data.folds)], Metric.of(self.metric).scorer, self.n_jobs)
         # Table 1 has no formula for a forest or a constant.
         results["count"] = results["paper_soc"].fillna(results["soc"])
         results[["holdout_score", "holdout_error"]] = nan

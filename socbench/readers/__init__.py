@@ -6,6 +6,7 @@ from socbench.calculation.builder import Builder, Features
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.finish import Outcome, finish
 from socbench.readers import (  # noqa: F401
+    cheap_models,
     encoders,
     histogram_boosting,
     linear,

@@ -1,5 +1,6 @@
 """Histogram gradient boosting. Its trees have no public view, so this reader uses private attributes."""
 
+from copy import copy
 from itertools import compress
 from typing import Any
 
@@ -53,3 +54,10 @@ def _histogram_boosting(model: Any, build: Builder, features: Features) -> Outco
 
 def _members(bitset: Any) -> Any:
     return np.flatnonzero(np.unpackbits(bitset.astype("<u4").view(np.uint8), bitorder="little"))
+
+
+def first_stages(model: Any, max_iter: int) -> Any:
+    """The model that a fit with this lower `max_iter` would give."""
+    smaller = copy(model).set_params(max_iter=max_iter)
+    smaller._predictors = model._predictors[:max_iter]
+    return smaller

@@ -1,9 +1,15 @@
 """Phase II: the frontier, and the cheapest candidate within a drop from the best."""
 
+from dataclasses import dataclass
+from math import inf
+from numbers import Real
+from typing import Any
+
 import numpy as np
 import pandas as pd
+from scipy.special import stdtrit
 
-from socbench.errors import NoCandidateError
+from socbench.errors import InputError, NoCandidateError
 
 # 0.92 - 0.02 is just above 0.90 in floating point, and must still admit it.
 _ROUNDING = 1e-9
@@ -31,7 +37,7 @@ def frontier(results: pd.DataFrame, cost: str) -> pd.DataFrame:
 def most_accurate(results: pd.DataFrame, cost: str) -> pd.Series:
     """The best candidate, counted or not; of several, the cheapest."""
     counted = results.assign(order=results[cost].astype(float).fillna(np.inf))
-    return results.loc[choose(counted, 0, relative=False, cost="order").name]
+    return results.loc[choose(counted, Limits(), relative=False, cost="order").name]
 
 
 def lowest_score(best: float, max_drop: float, relative: bool) -> float:
@@ -39,13 +45,75 @@ def lowest_score(best: float, max_drop: float, relative: bool) -> float:
     return best - max_drop * (abs(best) if relative else 1)
 
 
-def choose(results: pd.DataFrame, max_drop: float, *, relative: bool, cost: str) -> pd.Series:
-    """The cheapest candidate within `max_drop` of the best."""
+def drops(results: pd.DataFrame, best: pd.Series, relative: bool, overlap: float, level: float) -> pd.DataFrame:
+    """Each candidate's drop from `best`, with a paired interval whose ends each hold at `level`.
+
+    The folds share training rows. Nadeau and Bengio's correction for that is `overlap`, test rows per training row.
+    """
+    finished = results[results["status"] == "ok"]
+    losses = np.array(best["fold_scores"]) - np.array(list(finished["fold_scores"]))
+    losses /= (abs(best["score"]) or 1.0) if relative else 1.0
+    n, drop = losses.shape[1], losses.mean(axis=1)
+    reach = stdtrit(n - 1, level) * np.sqrt((1 / n + overlap) * losses.var(axis=1, ddof=1)) if n > 1 else np.nan
+    return pd.DataFrame({"drop": drop, "drop_low": drop - reach, "drop_high": drop + reach}, finished.index)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """What a choice must meet. The budgets come first; the drop is from the best that is within them."""
+
+    max_drop: float = 0.0
+    min_score: float | None = None
+    max_soc: float | None = None
+    max_size: float | None = None
+    confidence: float | None = None
+
+    def __post_init__(self) -> None:
+        ranges = {
+            "max_drop": (0, inf),
+            "min_score": (-inf, inf),
+            "max_soc": (1, inf),
+            "max_size": (1, inf),
+            "confidence": (0.5, 0.999999),
+        }
+        for name, (low, high) in ranges.items():
+            value = getattr(self, name)
+            if not (isinstance(value, Real) and low <= float(value) <= high) and (
+                value is not None or name == "max_drop"
+            ):
+                raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
+
+    def affords(self, soc: Any, size: Any) -> Any:
+        return (soc <= (self.max_soc or inf)) & (size <= (self.max_size or inf))
+
+
+def choose(
+    results: pd.DataFrame, limits: Limits, *, relative: bool, cost: str = "soc", overlap: float = 0.25
+) -> pd.Series:
+    """The cheapest candidate that meets the limits."""
     ranked = by_cost(results, cost)
     if ranked.empty:
         raise NoCandidateError("No candidate finished every fold with a count.")
-    floor = lowest_score(ranked["score"].max(), max_drop, relative)
-    return ranked[at_least(ranked["score"], floor)].iloc[0]
+    if limits.max_soc or limits.max_size:
+        if not (affordable := limits.affords(ranked[cost], ranked["size"])).any():
+            raise NoCandidateError(f"No candidate is within the budget. The nearest is {_about(ranked.iloc[0], cost)}.")
+        ranked = ranked[affordable]
+    best, scores = ranked.loc[ranked["score"].idxmax()], ranked["score"]
+    if limits.min_score is not None:
+        if not at_least(best["score"], limits.min_score):
+            raise NoCandidateError(
+                f"No candidate reaches the score {limits.min_score}. The nearest is {_about(best, cost)}."
+            )
+        return ranked[at_least(scores, limits.min_score)].iloc[0]
+    if limits.confidence:
+        if len(best["fold_scores"]) < 2:
+            raise InputError("confidence needs at least two folds.")
+        scores = best["score"] - drops(ranked, best, False, overlap, limits.confidence)["drop_high"]
+    return ranked[at_least(scores, lowest_score(best["score"], limits.max_drop, relative))].iloc[0]
+
+
+def _about(row: pd.Series, cost: str) -> str:
+    return f"{row['id']}, with the score {row['score']:.4g}, {row[cost]:,} operations and {row['size']:,} numbers"
 
 
 def elbow(drops: pd.Series, savings: pd.Series) -> object | None:

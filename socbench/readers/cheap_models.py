@@ -1,0 +1,107 @@
+"""The table encoder, and the models that are trained to be cheap."""
+
+from functools import singledispatch
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.decision import Link
+from socbench.calculation.features import Feature, Lookup
+from socbench.calculation.finish import Outcome, plain_labels
+from socbench.calculation.tree_builder import add_trees, join_trees
+from socbench.data.encoding import TableEncoder
+from socbench.models.base import PathModel
+from socbench.models.design import INDICATOR, LOG, Design
+from socbench.models.ensemble import Ensemble
+from socbench.models.network import Network
+from socbench.readers.encoders import indicators
+from socbench.readers.registry import model_reader, step_reader
+
+
+@step_reader.register
+def _table(encoder: TableEncoder, build: Builder, features: Features) -> Features:
+    features = build.fill(features, [encoder.fills_.get(place) for place in range(len(features))])
+    for place, contents in enumerate(encoder.contents_):
+        if (codes := encoder.codes_.get(place)) is None:
+            build.declare(features[place], may_be_empty=contents.has_empty, is_date=contents.kind == "date")
+            continue
+        bucket = [encoder.buckets_[place]] if place in encoder.buckets_ else []
+        build.declare(
+            features[place], categories=plain_labels(codes), takes_others=bool(bucket), may_be_empty=None in codes
+        )
+        features[place] = Lookup.of(features[place].slot, np.array([*codes.values(), *bucket], dtype=float))
+    return features
+
+
+@model_reader.register
+def _path_model(model: PathModel, build: Builder, features: Features) -> Outcome:
+    features = list(features)
+    for column in model.categorical:
+        if not isinstance(features[column], Lookup):
+            features[column] = build.encode(features[column], {n: n for n in range(model.n_codes_[column])}, None)
+    scores = _scores(model.fitted_, build, features)
+    if (model.scale_, model.offset_) != (1, 0):
+        scores = build.scale(scores, multiply=model.scale_, add=model.offset_)
+    if model.loss != "log_loss":
+        return Outcome(build.apply("exp", scores) if model.log_target else scores)
+    link: Link = "share" if model.gives_shares else "softmax" if len(scores) > 1 else "sigmoid"
+    return Outcome(scores, model.classes_, link, 1 / model.share_total, model.score_limit, positive=model.positive)
+
+
+@singledispatch
+def _scores(fitted: object, build: Builder, features: Features) -> Features:
+    raise NotImplementedError(type(fitted))
+
+
+@_scores.register
+def _network(network: Network, build: Builder, features: Features) -> Features:
+    features = hidden = read_design(network.design, build, features)
+    for weights, bias in zip(network.weights[:-1], network.biases[:-1], strict=True):
+        hidden = build.apply(network.activation, build.linear(hidden, weights, bias)) if len(weights) else []
+    return build.linear(features + hidden * (len(network.weights) > 1), network.weights[-1], network.biases[-1])
+
+
+@_scores.register
+def _ensemble(ensemble: Ensemble, build: Builder, features: Features) -> Features:
+    if ensemble.directions is not None:
+        features = features + _network(ensemble.directions, build, features)
+    for column, table in ensemble.effects.items():
+        codes = features[column]
+        assert isinstance(codes, Lookup)
+        features[column] = Lookup.of(codes.slot, table[codes.spelled_out().astype(np.intp)])
+    if ensemble.design is not None:
+        features = read_design(ensemble.design, build, features)
+    left, right, feature, threshold, empty_left = (
+        [getattr(tree, name) for tree in ensemble.trees]
+        for name in ("left", "right", "feature", "threshold", "empty_left")
+    )
+    nodes = join_trees(left, right, feature, threshold, empty_left if ensemble.design is None else None)
+    slopes = None if ensemble.trees[0].slopes is None else ensemble.joined("slopes")
+    values = ensemble.joined("values")
+    return add_trees(build, features, nodes, values, base=ensemble.base, slopes=slopes, left_values=ensemble.left_codes)
+
+
+def read_design(design: Design, build: Builder, columns: Features) -> Features:
+    fills = [None if fill != fill else fill for fill in design.fill.tolist()]
+    features: Any = build.fill([columns[source] for source in design.source.tolist()], fills)
+    is_shown = design.kind == INDICATOR
+    for function, needed, constants in (
+        ("at_least", ~is_shown & np.isfinite(design.low), design.low),
+        ("at_most", ~is_shown & np.isfinite(design.high), design.high),
+        ("log", design.kind == LOG, None),
+    ):
+        if places := np.flatnonzero(needed).tolist():
+            results = build.apply(
+                function, [features[place] for place in places], () if constants is None else constants[places]
+            )
+            for place, result in zip(places, results, strict=True):
+                features[place] = result
+    for group in set(design.group[is_shown].tolist()):
+        places = np.flatnonzero(design.group == group)
+        features[places[0] : places[-1] + 1] = _table_entries(build, features[places[0]], design.high[places])
+    return build.scale(features, subtract=design.mean, divide=design.scale)
+
+
+def _table_entries(build: Builder, source: Feature, highs: Any) -> Features:
+    return indicators(build.bins(source, highs[:-1]), np.arange(len(highs)))

@@ -1,0 +1,305 @@
+"""TradeoffSearchCV: the search and the choice, as a scikit-learn estimator."""
+
+import warnings
+from contextlib import suppress
+from dataclasses import replace
+from math import inf
+from numbers import Real
+from time import time
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from sklearn.base import BaseEstimator
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing, check_random_state, indexable
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+
+from socbench.counting import calculation_of
+from socbench.data.encoding import Contents, TableEncoder, as_frame, contents_of
+from socbench.errors import InputError, NoCandidateError
+from socbench.search.catalogue import Problem, families_for, parse_candidates
+from socbench.search.evaluation import evaluate
+from socbench.search.folds import Fold
+from socbench.search.racing import Race
+from socbench.search.scoring import Metric, default_scoring, inferred_task, stated_task
+from socbench.search.selection import Limits, by_cost, choose, drops, frontier
+from socbench.search.splitting import folds_of
+from socbench.search.trials import one_thread
+
+MOST_CLASSES = 1000
+# The rest of a time limit is left for the refit.
+_SEARCHING_SHARE = 0.85
+
+
+def _choice_has(method: str) -> Any:
+    def check(search: "TradeoffSearchCV") -> bool:
+        if hasattr(search, "best_estimator_"):
+            return hasattr(search.best_estimator_, method)
+        return method == "predict_proba" and search.__sklearn_tags__().estimator_type != "regressor"
+
+    return available_if(check)
+
+
+class TradeoffSearchCV(BaseEstimator):
+    """Find the model with the fewest operations among those that score nearly as well as the best.
+
+    Parameters
+    ----------
+    candidates : list, default=None
+        Family names, `(estimator, param_grid)` pairs, or both; by default every named family that suits the
+        task. Named families take raw tables, with text and empty cells. A pair gets `X` untouched.
+        A constant prediction is always a candidate.
+    max_drop : float, default=0.02
+        How far below the best the choice may score: a share of an error, or points of a score up to 1.
+    max_soc, max_size : int, default=None
+        Budgets of operations and of stored numbers. The drop is measured from the best within them.
+    confidence : float, default=None
+        Hold a paired upper bound of the drop at this level to `max_drop`, in place of its mean.
+    task : {"regression", "classification"}, default=None
+        By default the estimators or the scorer decide. Failing that, a numeric target with fractions or with
+        over 10 values is a regression.
+    scoring : str or callable, default=None
+        By default MAE or accuracy; balanced accuracy where one class has over 80% of the rows.
+    cv : int, splitter or iterable, default=None
+        By default five shuffled folds, which are stratified for classes and keep `groups` together.
+    time_limit : float, default=None
+        Seconds after which the best so far is chosen. A fit that is under way ends first.
+    n_jobs : int, default=None
+    random_state : int or RandomState, default=None
+    verbose : int, default=0
+        1 always shows a progress bar. 0 shows it for a long search in a terminal.
+
+    Attributes
+    ----------
+    results_, frontier_ : DataFrame
+        Every candidate, and those that beat all cheaper ones. `drop` is in the unit of `max_drop`, and
+        `drop_low` to `drop_high` is its paired 95% interval.
+    best_estimator_ : estimator
+        The choice, fitted on all the rows.
+    best_index_, best_params_, best_score_ :
+        Its row in `results_`, its parameters, and its mean score over the folds.
+    best_soc_, best_size_ : int
+        The count and the size of `best_estimator_` itself.
+    task_, scoring_ : str
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True, as_frame=True)
+    >>> TradeoffSearchCV(["tree"], max_drop=0.05, random_state=0).fit(X, y).best_soc_
+    5
+    """
+
+    def __init__(
+        self,
+        candidates: Any = None,
+        max_drop: float = 0.02,
+        max_soc: int | None = None,
+        max_size: int | None = None,
+        confidence: float | None = None,
+        task: str | None = None,
+        scoring: Any = None,
+        cv: Any = None,
+        time_limit: float | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        verbose: int = 0,
+    ) -> None:
+        self.candidates = candidates
+        self.max_drop = max_drop
+        self.max_soc = max_soc
+        self.max_size = max_size
+        self.confidence = confidence
+        self.task = task
+        self.scoring = scoring
+        self.cv = cv
+        self.time_limit = time_limit
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        """Search, choose, and refit the choice on all the rows."""
+        deadline, limits = self._deadline(), self._limits()
+        names, pairs = parse_candidates(self.candidates)
+        X, y = self._checked(X, y, reset=True, as_table=bool(names))
+        self._contents = self._contents_of(X) if names else None
+        seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        splits = folds_of(self.cv, X, y, self.task_, groups, seed)
+        self._overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
+
+        named = families_for(names, self._problem(y, seed))
+        prepared = [self._fold(X, y, split, bool(names)) for split in splits]
+        raw = [self._fold(X, y, split, False) for split in splits] if names and pairs else prepared
+        entries = [(family, prepared) for family in named] + [(family, raw) for family in pairs]
+        race = Race(self.max_soc or inf, self.max_size or inf)
+        results = evaluate(
+            entries, self._metric.scorer, self.n_jobs, race=race, deadline=deadline, verbose=self.verbose
+        )
+        parts = [(part, folds is prepared and bool(names)) for family, folds in entries for part in family.parts()]
+        self._parts = [parts[number] for number in results.pop("part")]
+        self._report(results)
+        return self._refit(X, y, limits)
+
+    def select(
+        self, X: Any, y: Any, max_drop: Any = ..., min_score: Any = None, max_soc: Any = ..., max_size: Any = ...
+    ) -> Self:
+        """Choose again from `results_` and refit on these rows, without a new search.
+
+        A limit that is left out stays as in the constructor, and None lifts a budget. `min_score` replaces `max_drop`.
+        """
+        check_is_fitted(self)
+        given = {"max_drop": max_drop, "min_score": min_score, "max_soc": max_soc, "max_size": max_size}
+        limits = replace(self._limits(), **{name: value for name, value in given.items() if value is not ...})
+        return self._refit(*self._checked(X, y, reset=False, as_table=self._contents is not None), limits)
+
+    def predict(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.best_estimator_.predict(X)
+
+    @_choice_has("predict_proba")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        check_is_fitted(self)
+        return self.best_estimator_.predict_proba(X)
+
+    @_choice_has("decision_function")  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        return self.best_estimator_.decision_function(X)
+
+    def score(self, X: Any, y: Any) -> float:
+        """The search's own metric, with scikit-learn's sign."""
+        check_is_fitted(self)
+        return float(self._metric.scorer(self.best_estimator_, X, column_or_1d(y)))
+
+    def plot(self, ax: Any = None) -> Any:
+        """Draw score against count, with the frontier and the choice. Returns matplotlib's axes."""
+        from socbench.reporting.frontier_plot import plot_search
+
+        check_is_fitted(self)
+        return plot_search(self.results_, self.best_index_, self.scoring_, ax)
+
+    @property
+    def classes_(self) -> Any:
+        return self.best_estimator_.classes_
+
+    def choice(self, limits: Limits, without: Any = ()) -> pd.Series:
+        """The row of `results_` that these limits would choose."""
+        rows = self.results_.drop(index=list(without))
+        return choose(rows, limits, relative=self._is_relative, overlap=self._overlap)
+
+    def _limits(self) -> Limits:
+        return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence)
+
+    def _deadline(self) -> float:
+        if self.time_limit is None:
+            return inf
+        if not (isinstance(self.time_limit, Real) and self.time_limit > 0):
+            raise InputError(f"time_limit must be a positive number of seconds, not {self.time_limit!r}.")
+        return time() + _SEARCHING_SHARE * self.time_limit
+
+    def _stated_task(self) -> str | None:
+        return stated_task(self.task, self.scoring, [pair.estimator for pair in parse_candidates(self.candidates)[1]])
+
+    def _checked(self, X: Any, y: Any, reset: bool, as_table: bool) -> tuple[Any, Any]:
+        if y is None:
+            raise InputError("TradeoffSearchCV requires y to be passed, but the target y is None.")
+        if as_table and not isinstance(X, pd.DataFrame):
+            X = as_frame(X).infer_objects().to_numpy()
+        validate_data(self, X, skip_check_array=True, reset=reset)
+        labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
+        X, labels = indexable(X, pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels)
+        if (wrong := pd.isna(labels) | (np.isinf(labels) if labels.dtype.kind == "f" else False)).any():
+            raise InputError(
+                f"The target is NaN, empty or infinite in {wrong.sum()} rows, first in row {wrong.argmax() + 1}."
+            )
+        if not len(labels):
+            raise InputError("There are no rows.")
+        if reset:
+            self.task_ = self._stated_task() or inferred_task(y if isinstance(y, pd.Series) else labels)
+            self._metric = Metric.of(self.scoring or default_scoring(self.task_, labels))
+            self.scoring_ = self._metric.name
+        _check_target(labels, self.task_)
+        return X, labels
+
+    def _contents_of(self, X: Any) -> list[Contents]:
+        return contents_of(X)
+
+    def _problem(self, y: Any, seed: int) -> Problem:
+        return Problem.of(y, self.task_, self._metric, self._contents or [], seed, self.max_soc)
+
+    def _fold(self, X: Any, y: Any, split: tuple[Any, Any], prepare: bool) -> Fold:
+        (X_train, y_train), (X_test, y_test) = ((_safe_indexing(X, rows), y[rows]) for rows in split)
+        if not prepare:
+            return Fold(X_train, y_train, X_test, y_test)
+        encoder = TableEncoder(self._contents).fit(X_train)
+        # The whole table at once, so that an error names the user's own row.
+        table = encoder.transform(X)
+        return Fold(table[split[0]], y_train, table[split[1]], y_test, encoder)
+
+    def _report(self, results: pd.DataFrame) -> None:
+        others = results[results["family"] != "constant"]
+        if (len(others) and (others["status"] == "failed").all()) or not (results["status"] == "ok").any():
+            first = (others if len(others) else results).iloc[0]
+            raise NoCandidateError(f"Every candidate failed. The first, {first['id']}, with {first['reason']}")
+        ranked = by_cost(results, "soc")
+        self._is_relative = self._metric.is_relative(ranked["score"])
+        self.results_ = results.join(
+            drops(results, ranked.loc[ranked["score"].idxmax()], self._is_relative, self._overlap, 0.975)
+        )
+        self.frontier_ = frontier(self.results_, "soc")
+
+    def _refit(self, X: Any, y: Any, limits: Limits) -> Self:
+        over_budget: list[Any] = []
+        while True:
+            row = self.choice(limits, without=over_budget)
+            model = self.rebuild(row.name, X, y)
+            calculation = calculation_of(model, count_only=True)
+            if limits.affords(soc := calculation.count().total(), size := calculation.size()):
+                break
+            over_budget.append(row.name)
+        self.best_estimator_, self.best_soc_, self.best_size_ = model, soc, size
+        self.best_index_, self.best_params_, self.best_score_ = row.name, row["params"], float(row["score"])
+        return self
+
+    def rebuild(self, index: int, X: Any, y: Any) -> Any:
+        """Fit the candidate in that row of `results_`. The search's own choice stays as it is."""
+        family, is_prepared = self._parts[index]
+        fold = Fold(X, np.asarray(y))
+        if is_prepared:
+            encoder = TableEncoder(self._contents)
+            fold = Fold(encoder.fit_transform(X), fold.y, preparation=encoder)
+        # `results_` says which candidates stop at their iteration limit.
+        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return fold.from_raw_columns(family.rebuild(self.results_.loc[index, "params"], fold))
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "results_")
+
+    def __sklearn_tags__(self) -> Any:
+        tags, task = super().__sklearn_tags__(), getattr(self, "task_", None)
+        # Bad arguments are for `fit` to report.
+        with suppress(InputError):
+            task = task or self._stated_task()
+        tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
+        if task == "classification":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        elif task == "regression":
+            # `score` is the search's metric, which by default is no R².
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
+        return tags
+
+
+def _check_target(y: Any, task: str) -> None:
+    if task == "regression":
+        if y.dtype.kind not in "biuf":
+            raise InputError(f"A regression needs a target of numbers, and it holds {y[0]!r}.")
+        return
+    if y.dtype.kind == "f" and (y % 1 != 0).any():
+        raise InputError(f"Unknown label type: continuous. Classes cannot be fractions such as {y[y % 1 != 0][0]}.")
+    n_classes = len(pd.unique(y))
+    if n_classes == 1:
+        raise InputError(f"The target has only one class, {y[:1].tolist()[0]!r}.")
+    if n_classes > MOST_CLASSES:
+        raise InputError(f"The target has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}.")

@@ -1,0 +1,112 @@
+"""What is predicted and how it is scored: the task, the metric, and the unit of a drop."""
+
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn import metrics
+from sklearn.base import is_classifier, is_regressor
+
+from socbench.errors import InputError
+
+Scorer = Callable[[Any, Any, Any], float]
+TASKS = ("regression", "classification")
+_MOST_CLASS_NUMBERS, _MAJORITY = 10, 0.8
+_MEDIAN_METRICS = (
+    "mean_absolute_error",
+    "median_absolute_error",
+    "mean_absolute_percentage_error",
+    "d2_absolute_error_score",
+)
+
+
+def _mean_absolute_error(model: Any, X: Any, y: Any) -> float:
+    return -float(np.abs(np.ravel(model.predict(X)) - np.asarray(y)).mean())
+
+
+def _accuracy(model: Any, X: Any, y: Any) -> float:
+    return float((np.ravel(model.predict(X)) == np.asarray(y)).mean())
+
+
+def _balanced_accuracy(model: Any, X: Any, y: Any) -> float:
+    classes = pd.factorize(np.asarray(y))[0]
+    return float((np.bincount(classes, np.ravel(model.predict(X)) == np.asarray(y)) / np.bincount(classes)).mean())
+
+
+# scikit-learn's scorers spend longer checking their input than a cheap model takes to predict.
+_DEFAULTS = {
+    "neg_mean_absolute_error": _mean_absolute_error,
+    "accuracy": _accuracy,
+    "balanced_accuracy": _balanced_accuracy,
+}
+
+
+@dataclass(frozen=True)
+class Metric:
+    name: str
+    scorer: Scorer
+    function: str  # its name in sklearn.metrics, if it has one
+    is_error: bool | None  # None where only the scores can tell
+
+    @classmethod
+    def of(cls, scoring: Any) -> "Metric":
+        if not (isinstance(scoring, str) or callable(scoring)):
+            raise InputError(f"scoring must be one scorer or its name, not {scoring!r}.")
+        if isinstance(scoring, str) and scoring not in metrics.get_scorer_names():
+            raise InputError(f"There is no scorer {scoring!r}. sklearn.metrics.get_scorer_names() lists them.")
+        scorer = metrics.check_scoring(None, scoring)
+        # A scorer shows its metric and its sign in its repr, and nowhere else in public.
+        made = re.match(r"make_scorer\((\w+)", repr(scorer))
+        function = made[1] if made else ""
+        is_error = "greater_is_better=False" in repr(scorer) if hasattr(metrics, function) else None
+        if isinstance(scoring, str):
+            return cls(scoring, _DEFAULTS.get(scoring, scorer), function, is_error)
+        return cls(
+            "neg_" * bool(is_error) + (function or getattr(scoring, "__name__", "score")), scorer, function, is_error
+        )
+
+    @property
+    def task(self) -> str | None:
+        if not hasattr(metrics, self.function):
+            return None
+        return "regression" if getattr(metrics, self.function).__module__.endswith("regression") else "classification"
+
+    def loss(self, task: str) -> str:
+        if task == "classification":
+            return "log_loss"
+        return "absolute_error" if self.function in _MEDIAN_METRICS else "squared_error"
+
+    def is_relative(self, scores: pd.Series) -> bool:
+        """Whether a drop is a share of the best, as for errors, and not points of a score up to 1."""
+        return not 0 <= scores.max() <= 1 or scores.max() == 0 if self.is_error is None else self.is_error
+
+
+def stated_task(task: str | None, scoring: Any, estimators: Sequence[Any]) -> str | None:
+    """The task, as far as the arguments decide it."""
+    if task not in (None, *TASKS):
+        raise InputError(f"task must be 'regression' or 'classification', not {task!r}.")
+    kinds = {
+        "classification" if is_classifier(each) else "regression"
+        for each in estimators
+        if is_classifier(each) or is_regressor(each)
+    }
+    if len(kinds | {task} - {None}) > 1:
+        raise InputError(f"The candidates mix classifiers and regressors, or do not suit task={task!r}.")
+    return task or next(iter(kinds), None) or (None if scoring is None else Metric.of(scoring).task)
+
+
+def inferred_task(y: Any) -> str:
+    column = pd.Series(y)
+    if isinstance(column.dtype, pd.CategoricalDtype) or (column := column.infer_objects()).dtype.kind not in "iuf":
+        return "classification"
+    return "regression" if (column % 1 != 0).any() or column.nunique() > _MOST_CLASS_NUMBERS else "classification"
+
+
+def default_scoring(task: str, y: Any) -> str:
+    if task == "regression":
+        return "neg_mean_absolute_error"
+    # With one class this common, the constant would be within any drop of the best.
+    return "balanced_accuracy" if pd.Series(y).value_counts(normalize=True).max() > _MAJORITY else "accuracy"

@@ -1,48 +1,147 @@
-"""The `socbench` command. Each command imports what it needs, so that `--help` is quick."""
+"""The `socbench` command. Each command is imported when it runs, so that `--help` is quick."""
 
-import argparse
+import os
+import signal
 import sys
+from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
+from concurrent.futures import BrokenExecutor
+from importlib import import_module
 from pathlib import Path
+from typing import Any
 
-from socbench.errors import SocbenchError
+from socbench.errors import NoCandidateError, SocbenchError
 
-BAD_INPUT = 2
+FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     arguments = list(sys.argv[1:] if arguments is None else arguments)
     # Before parsing, because everything after `suite` is pytest's, --help included.
     if arguments[:1] == ["suite"]:
-        from socbench.launcher import run_suite
-
-        return run_suite(arguments[1:])
+        return int(import_module("socbench.commands.suite").run_suite(arguments[1:]))
     options = _parser().parse_args(arguments)
+    module, function = options.run.split(".")
+    # As with Ctrl-C, so that the workers are stopped too.
+    earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        options.run(options)
-    except (SocbenchError, OSError) as error:
-        print(f"socbench: {error}", file=sys.stderr)
-        return BAD_INPUT
-    return 0
+        status = getattr(import_module(f"socbench.commands.{module}"), function)(options)
+        sys.stdout.flush()
+        return status or 0
+    except BrokenPipeError:
+        # The reader has seen enough, as `head` does. Python would complain again while closing the stream.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 0
+    except KeyboardInterrupt:
+        return _stop("interrupted.", INTERRUPTED)
+    except (BrokenExecutor, MemoryError):
+        return _stop("a worker was killed, or memory ran out. Try --jobs 1, or fewer rows or columns.", FAILED)
+    except NoCandidateError as error:
+        return _stop(error, FAILED)
+    except (SocbenchError, OSError, UnicodeError) as error:
+        return _stop(error, BAD_INPUT)
+    finally:
+        signal.signal(signal.SIGTERM, earlier)
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+def _stop(cause: object, status: int) -> int:
+    print("socbench:", " ".join(str(cause).splitlines()), file=sys.stderr)
+    return status
+
+
+def _share(text: str) -> float:
+    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    if share >= 1 and not text.endswith("%"):
+        raise ArgumentTypeError(f"{text} is unclear: write {text}% or {share / 100:g}")
+    return share
+
+
+def _seed(text: str) -> int:
+    if not 0 <= int(text) < 2**32:
+        raise ArgumentTypeError("must be from 0 to 4294967295")
+    return int(text)
+
+
+def _delimiter(text: str) -> str:
+    if len(text := {"tab": "\t", "\\t": "\t"}.get(text, text)) != 1 or text in '\r\n"':
+        raise ArgumentTypeError("must be one character, or `tab`")
+    return text
+
+
+def _parser() -> ArgumentParser:
+    parser = ArgumentParser(
         prog="socbench",
         description="Count a model's operations, and choose the cheapest that is good enough.",
+        epilog="Exit status: 0 done, 1 a check failed or nothing qualified, 2 bad input.",
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    commands.add_parser("suite", help="run the benchmark suite; takes pytest's arguments")
+    _add_select(_command(commands, "select", "select.select", "choose the cheapest model for a table"))
 
-    fetch = commands.add_parser("fetch", help="get a data set that may not be bundled")
-    fetch.add_argument("name", choices=["pima"])
+    predict = _command(commands, "predict", "saved_model.predict", "write a saved model's predictions as CSV")
+    explain = _command(commands, "explain", "saved_model.explain", "show a saved model's rules, or one row's steps")
+    export = _command(commands, "export", "saved_model.export", "write a saved model as Python or C")
+    for each in (predict, explain, export):
+        each.add_argument("model", type=Path, help="a model.json")
+    predict.add_argument("--proba", action="store_true", help="add each class's probability")
+    _add_table(predict)
+    explain.add_argument("--row", type=int, metavar="N", help="1 is the first row under the header (default: 1)")
+    _add_table(explain, nargs="?")
+    export.add_argument("--to", choices=["python", "c"], required=True)
+
+    commands.add_parser("suite", help="run the benchmark suite; takes pytest's arguments")
+    fetch = _command(commands, "fetch", "suite.fetch", "get a data set that may not be bundled")
+    fetch.add_argument("name", choices=["pima", "mnist"])
     fetch.add_argument("--from", dest="local", type=Path, metavar="PATH", help="a local copy, in place of OpenML")
-    fetch.set_defaults(run=_fetch)
     return parser
 
 
-def _fetch(options: argparse.Namespace) -> None:
-    from socbench.data.fetch import SOURCES, fetch
+def _command(commands: Any, name: str, run: str, summary: str) -> ArgumentParser:
+    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+    parser.set_defaults(run=run)
+    return parser
 
-    print(SOURCES[options.name].notice, flush=True)
-    print(f"Saved {fetch(options.name, options.local)}")
+
+def _add_table(parser: ArgumentParser, **how: Any) -> None:
+    parser.add_argument("table", type=Path, help="CSV, TSV, gzip, Excel or Parquet", **how)
+    add = parser.add_argument_group("for a file that is ambiguous").add_argument
+    add("--encoding", help="such as cp1250 (default: UTF-8, UTF-16 or cp1252)")
+    add("--delimiter", type=_delimiter, metavar="CHAR", help="one character, or `tab`")
+    add("--header-row", type=int, metavar="N", help="the row of the columns' names, counted from 1")
+    add("--sheet", metavar="NAME", help="the sheet of a workbook")
+    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
+    add("--dates", choices=["dmy", "mdy"], help="whether the day or the month comes first")
+
+
+def _add_select(parser: ArgumentParser) -> None:
+    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
+    add = parser.add_argument
+    add("--target", required=True, metavar="COL", help="the column to predict")
+    add(
+        "--out",
+        type=Path,
+        default=Path("socbench-out"),
+        metavar="DIR",
+        help="for model.json and report.html (default: %(default)s)",
+    )
+    add("--json", action="store_true", help="print the result as one JSON object")
+    add = parser.add_argument_group("the choice").add_argument
+    add("--max-drop", type=_share, default=0.02, metavar="P", help="how far below the best it may score (default: 2%%)")
+    add("--max-soc", type=int, metavar="N", help="a budget of operations; with --max-drop 0, the best within it")
+    add("--max-size", type=int, metavar="N", help="a budget of stored numbers")
+    add("--confidence", type=_share, metavar="P", help="hold an upper bound of the drop to the limit, such as at 95%%")
+    add("--scoring", metavar="S", help="a scikit-learn scorer's name (default: MAE, accuracy or balanced accuracy)")
+    add("--task", choices=["regression", "classification"])
+    add("--positive", metavar="CLASS", help="of two classes, the one whose probability is shown")
+    add("--threshold", type=_share, metavar="P", help="predict the positive class from this probability on")
+    add = parser.add_argument_group("the columns").add_argument
+    add("--group", metavar="COL", help="keep rows with the same value together, in the folds and the holdout")
+    add("--time", metavar="COL", help="always test on later rows than were trained on")
+    add("--drop", default=[], metavar="COL", help="leave these out", **many)
+    add("--keep", default=[], metavar="COL", help="offer these though they look like identifiers", **many)
+    add("--text", default=[], metavar="COL", help="read these as categories though they look like numbers", **many)
+    add = parser.add_argument_group("the search").add_argument
+    add("--families", metavar="NAME", help="such as linear, tree or scorecard (default: all)", **many)
+    add("--time-limit", type=float, metavar="SECONDS", help="choose the best so far after about this long")
+    add("--jobs", type=int, metavar="N", help="processes (default: one for each core)")
+    add("--seed", type=_seed, default=0, metavar="N")
+    _add_table(parser)

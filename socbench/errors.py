@@ -9,6 +9,17 @@ class InputError(SocbenchError, ValueError):
     """An argument or a file cannot be used; the message names the cause."""
 
 
+class CellError(InputError):
+    """A cell that a model has no rule for. `row` counts from 1."""
+
+    def __init__(self, column: object, row: int, cause: str) -> None:
+        super().__init__(column, row, cause)
+        self.column, self.row, self.cause = column, row, cause
+
+    def __str__(self) -> str:
+        return f"Column {self.column!r}, row {self.row}: {self.cause}."
+
+
 class MissingDatasetError(SocbenchError):
     """A data set has to be fetched first."""
 

@@ -2,9 +2,9 @@
 
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from tempfile import TemporaryDirectory
+from tempfile import TemporaryDirectory, TemporaryFile
 from typing import Any, TypeVar
 
 from socbench.errors import InputError
@@ -13,15 +13,33 @@ T = TypeVar("T")
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # A folder beside the target keeps the rename on one file system, and the file's usual permissions.
-    with TemporaryDirectory(dir=path.parent, prefix=".socbench-") as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            file.write(content.encode() if isinstance(content, str) else content)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
+    write_together({path: content})
+
+
+def write_together(contents: Mapping[Path, str | bytes]) -> None:
+    """Replace files of one folder, and only once all of them are safely on the disk."""
+    folder = next(iter(contents)).parent
+    folder.mkdir(parents=True, exist_ok=True)
+    # A folder beside the targets keeps the renames on one file system, and the files' usual permissions.
+    with TemporaryDirectory(dir=folder, prefix=".socbench-") as scratch:
+        for path, content in contents.items():
+            if path.is_dir():
+                raise InputError(f"{path} is a folder, so it cannot be written.")
+            with Path(scratch, path.name).open("wb") as file:
+                file.write(content.encode() if isinstance(content, str) else content)
+                file.flush()
+                os.fsync(file.fileno())
+        for path in contents:
+            Path(scratch, path.name).replace(path)
+
+
+def check_writable(folder: Path) -> None:
+    """Refuse before the work starts, and leave nothing behind."""
+    try:
+        with TemporaryFile(dir=next(each for each in (folder, *folder.parents) if each.exists()), buffering=0) as probe:
+            probe.write(bytes(4096))
+    except OSError as error:
+        raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
 def read_versioned(path: Path, what: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.arrays import Floats, floats
-from socbench.errors import InputError
+from socbench.errors import CellError, InputError
 
 Label = str | bool | int | float | None
 _UNSEEN = -1
@@ -75,7 +75,7 @@ class Column:
         return codes
 
     def refusal(self, row: Any, cause: str) -> InputError:
-        return InputError(f"Column {self.name!r}, row {row + 1}: {cause}.")
+        return CellError(self.name, int(row) + 1, cause)
 
 
 NEVER_EMPTY = "the cell is empty (NaN), and the model has no rule for that"

@@ -10,7 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from socbench.errors import InputError
+from socbench.errors import CellError, InputError
 
 # Categories with fewer rows than this, or beyond the most frequent, share a bucket.
 FEWEST_ROWS, MOST_CATEGORIES = 5, 48
@@ -86,6 +86,8 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         counts = {None if pd.isna(each) else each: n for each, n in column.value_counts(dropna=False).items() if n}
         ranked = sorted(counts, key=lambda each: (-counts[each], _alphabetical(each)))
         frequent = [each for each in ranked[:MOST_CATEGORIES] if counts[each] >= min(FEWEST_ROWS, len(column) / 20)]
+        # A bucket learnt from one category, or from empty cells, would say nothing about an unseen one.
+        frequent = ranked if len({*ranked[len(frequent) :]} - {None}) < 2 else frequent
         codes = {each: code for code, each in enumerate(sorted(frequent, key=_alphabetical))}
         contents = self.contents_[place]
         if len(frequent) < len(ranked):
@@ -109,7 +111,7 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         codes, (found, distinct) = self.codes_[place], pd.factorize(column)
         # factorize numbers the empty cell -1, which reads the last entry.
         own = [*(codes.get(each, self.buckets_.get(place)) for each in distinct), codes.get(None)]
-        coded = np.array(own, dtype=np.float64)[found]
+        coded: NDArray[np.float64] = np.array(own, dtype=np.float64)[found]
         _refuse(column, np.isnan(coded))
         return coded
 
@@ -138,4 +140,4 @@ def _refuse(column: pd.Series, wrong: NDArray[np.bool_]) -> None:
             else f"{cell!r} was not seen in training"
         )
         cause = "the cell is empty (NaN), and none was in training" if pd.isna(cell) else cause
-        raise InputError(f"Column {column.name!r}, row {row + 1}: {cause}.")
+        raise CellError(column.name, row + 1, cause)

@@ -88,8 +88,8 @@ class PathModel(BaseEstimator, ABC):
         """Each size on the way to `self.size`, with its model. A size's model must not depend on `self.size`."""
 
     def fit(self, X: Any, y: Any) -> Self:
-        for _, self.fitted_ in self._grow(self._rows(X, y)):
-            pass
+        for _, fitted in self._grow(self._rows(X, y)):
+            self.fitted_ = fitted
         return self
 
     def path(self, X: Any, y: Any) -> Iterator[Self]:

@@ -70,7 +70,7 @@ class Ensemble:
     def _leaves(self, X: Floats) -> Ints:
         left, threshold, empty_right = self.joined("left"), self.joined("threshold"), ~self.joined("empty_left")
         shift = np.repeat(self.roots, np.diff(self.roots, append=len(left)))
-        children = np.where(left < 0, np.arange(len(left)), shift + [left, self.joined("right")]).T.ravel()
+        children = np.where(left < 0, np.arange(len(left)), shift + np.array([left, self.joined("right")])).T.ravel()
         feature, cells = np.maximum(self.joined("feature"), 0), X.ravel()
         at, row_starts = np.repeat(self.roots, len(X)).reshape(-1, len(X)), np.arange(len(X)) * X.shape[1]
         sets, has_empty = self.left_codes, np.isnan(cells.sum())

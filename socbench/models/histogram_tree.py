@@ -43,7 +43,9 @@ class BinnedRows:
             # Rows in leaves that have closed share one spare slot.
             place = np.where(at >= first, at - first, n_open)
             slots = (cells + place * width).ravel()
-            sums = np.array([np.bincount(slots, each, (n_open + 1) * width)[: n_open * width] for each in spread])
+            sums: Floats = np.array(
+                [np.bincount(slots, each, (n_open + 1) * width)[: n_open * width] for each in spread]
+            )
             best, goes_left, gains = self._best_splits(
                 sums.reshape(len(spread), n_open, -1, n_bins), columns, penalty, least
             )

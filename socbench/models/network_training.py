@@ -7,6 +7,7 @@ classes, and its cost does not grow with the rows.
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 
@@ -40,7 +41,7 @@ class Training:
         outputs = self.random.normal(0, 0.1, (self.target.width, len(x) + widths[-1] * bool(weights)))
         outputs[:, : len(x)] = 0
         self.network = _as_type(Network(design, [*weights, outputs], [*biases, self.target.start()], activation), "f4")
-        self.masks = [np.ones(each.shape, dtype=bool) for each in self.network.weights]
+        self.masks: list[Any] = [np.ones(each.shape, dtype=bool) for each in self.network.weights]
         # Drawn once: the rows that it meets change every time.
         self.jitter = (self.random.uniform(-1, 1, (len(x), _BATCH * _BATCHES_AT_ONCE)) * noise * 3**0.5).astype("f4")
 

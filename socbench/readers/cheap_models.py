@@ -7,7 +7,7 @@ import numpy as np
 
 from socbench.calculation.builder import Builder, Features
 from socbench.calculation.decision import Link
-from socbench.calculation.features import Feature, Lookup
+from socbench.calculation.features import Lookup
 from socbench.calculation.finish import Outcome, plain_labels
 from socbench.calculation.tree_builder import add_trees, join_trees
 from socbench.data.encoding import TableEncoder
@@ -98,10 +98,8 @@ def read_design(design: Design, build: Builder, columns: Features) -> Features:
             for place, result in zip(places, results, strict=True):
                 features[place] = result
     for group in set(design.group[is_shown].tolist()):
-        places = np.flatnonzero(design.group == group)
-        features[places[0] : places[-1] + 1] = _table_entries(build, features[places[0]], design.high[places])
+        own = np.flatnonzero(design.group == group)
+        features[own[0] : own[-1] + 1] = indicators(
+            build.bins(features[own[0]], design.high[own[:-1]]), np.arange(len(own))
+        )
     return build.scale(features, subtract=design.mean, divide=design.scale)
-
-
-def _table_entries(build: Builder, source: Feature, highs: Any) -> Features:
-    return indicators(build.bins(source, highs[:-1]), np.arange(len(highs)))

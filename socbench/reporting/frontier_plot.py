@@ -75,3 +75,18 @@ def _draw_printed(axes: Axes, printed: list[Row], metric: str, colours: dict[str
             axes.scatter(count, score, marker="*", s=110, color=colours[family], ec="black", lw=0.6, label=label)
         elif family not in with_points:
             axes.axhline(score, color=colours[family], ls="--", lw=0.9, label=label)
+
+
+def draw_search(axes: Axes, results: pd.DataFrame, chosen: int, metric: str) -> None:
+    colours = dict(zip(results["family"].unique(), cycle(PALETTE)))
+    draw_frontier(axes, results, "soc", metric, colours, [])
+    point = results.loc[chosen]
+    ring = {"s": 190, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
+    axes.scatter(point["soc"], shown(point["score"], metric), **ring)  # type: ignore[arg-type]
+    plain_log_ticks(axes.xaxis)
+
+
+def search_figure(results: pd.DataFrame, chosen: int, metric: str) -> Figure:
+    figure, [axes] = new_figure("")
+    draw_search(axes, results, chosen, metric)
+    return add_legend(figure)

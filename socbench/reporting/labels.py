@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 PROTOCOL_TITLES = {"paper": "paper's protocol", "leak_free": "leak-free"}
-_METRIC_TITLES = {"neg_mean_absolute_error": "MAE", "accuracy": "accuracy (%)"}
+_METRIC_TITLES = {"neg_mean_absolute_error": "MAE"}
 
 
 def family_title(name: str) -> str:
@@ -13,22 +13,30 @@ def family_title(name: str) -> str:
 
 
 def metric_title(metric: str) -> str:
-    return _METRIC_TITLES[metric]
+    words = metric.removeprefix("neg_").removesuffix("_score").replace("_", " ")
+    return _METRIC_TITLES.get(metric, words + " (%)" * _is_share(metric))
 
 
 def is_error(metric: str) -> bool:
     return metric.startswith("neg_")
 
 
+def _is_share(metric: str) -> bool:
+    return "accuracy" in metric
+
+
 def shown(score: Any, metric: str) -> Any:
     """A score, or an array of them, in the units that readers expect."""
-    return abs(score) if is_error(metric) else 100 * score
+    return abs(score) if is_error(metric) else 100 * score if _is_share(metric) else score
 
 
 def score_text(score: float | None, metric: str) -> str:
     if score is None or pd.isna(score):
         return ""
-    return f"{shown(score, metric):.3f}" if is_error(metric) else f"{shown(score, metric):.1f}"
+    value = shown(score, metric)
+    if _is_share(metric) or abs(value) >= 1000:
+        return f"{value:.1f}"
+    return f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.3g}"
 
 
 def count_text(count: float | None) -> str:

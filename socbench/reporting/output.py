@@ -6,7 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from socbench.errors import InputError
-from socbench.files import write_atomically
+from socbench.files import write_together
 from socbench.reporting.accuracy_tables import accuracy_table, compact_accuracy_table, preprocessing_table
 from socbench.reporting.axes import png
 from socbench.reporting.frontier_plot import frontier_figure
@@ -54,9 +54,8 @@ def write_report(results: Results, folder: Path) -> None:
     earlier: list[str] = []
     with suppress(FileNotFoundError, InputError):
         earlier = Results.read(folder / "results.json").files
-    for name, content in contents.items():
-        write_atomically(folder / name, content)
-    replace(results, files=sorted(contents)).write(folder / "results.json")
+    stored = {"results.json": replace(results, files=sorted(contents)).to_json()}
+    write_together({folder / name: content for name, content in (contents | stored).items()})
     for path in folder.iterdir():
         if path.name in earlier and path.name not in contents:
             path.unlink()

@@ -125,7 +125,7 @@ def _mlp(problem: Problem) -> list[Family]:
         )
     if problem.is_small:
         return problem.paths(PrunedNetwork, 7, {"layers": (12,)}, steps=400, alpha=0.5)
-    shapes = [{"layers": (8,), "activation": "sigmoid"}, {"layers": (12,)}]
+    shapes: list[dict[str, Any]] = [{"layers": (8,), "activation": "sigmoid"}, {"layers": (12,)}]
     return problem.paths(PrunedNetwork, 7, *shapes, steps=800) + problem.paths(
         PrunedNetwork, 100, {"layers": (32, 16)}, steps=1000
     )

@@ -19,6 +19,8 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 from socbench.counting import calculation_of
 from socbench.data.encoding import Contents, TableEncoder, as_frame, contents_of
 from socbench.errors import InputError, NoCandidateError
+from socbench.readers import model_reader
+from socbench.readers.wrappers import read_search
 from socbench.search.catalogue import Problem, families_for, parse_candidates
 from socbench.search.evaluation import evaluate
 from socbench.search.folds import Fold
@@ -175,10 +177,15 @@ class TradeoffSearchCV(BaseEstimator):
 
     def plot(self, ax: Any = None) -> Any:
         """Draw score against count, with the frontier and the choice. Returns matplotlib's axes."""
-        from socbench.reporting.frontier_plot import plot_search
+        from matplotlib import pyplot
+
+        from socbench.reporting.frontier_plot import draw_search
 
         check_is_fitted(self)
-        return plot_search(self.results_, self.best_index_, self.scoring_, ax)
+        ax = ax or pyplot.subplots(layout="constrained")[1]
+        draw_search(ax, self.results_, self.best_index_, self.scoring_)
+        ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
+        return ax
 
     @property
     def classes_(self) -> Any:
@@ -260,7 +267,7 @@ class TradeoffSearchCV(BaseEstimator):
                 break
             over_budget.append(row.name)
         self.best_estimator_, self.best_soc_, self.best_size_ = model, soc, size
-        self.best_index_, self.best_params_, self.best_score_ = row.name, row["params"], float(row["score"])
+        self.best_index_, self.best_params_, self.best_score_ = int(row.name), row["params"], float(row["score"])
         return self
 
     def rebuild(self, index: int, X: Any, y: Any) -> Any:
@@ -289,6 +296,9 @@ class TradeoffSearchCV(BaseEstimator):
             # `score` is the search's metric, which by default is no R².
             tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags(poor_score=True)
         return tags
+
+
+model_reader.register(TradeoffSearchCV, read_search)
 
 
 def _check_target(y: Any, task: str) -> None:

@@ -32,7 +32,7 @@ class Nesting:
 
     def _derive(self, model: Any, point: Point) -> Any:
         own = {key: point[key] for key in self.parameters & point.keys()}
-        if isinstance(model, Exception) or not (isinstance(size := own.get(self.size, 1), Integral) and size > 0):
+        if isinstance(model, Exception) or not (isinstance(size := own.get(self.size, 1), Integral) and int(size) > 0):
             return None
         try:
             return self.shrink(model, **own)

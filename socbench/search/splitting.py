@@ -1,6 +1,7 @@
 """Folds and holdouts that respect classes, groups and time."""
 
 import warnings
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -51,7 +52,7 @@ def forward_folds(times: Any, groups: Any, n_folds: int = N_FOLDS, tested: float
     bounds = len(rank) * (1 - tested + tested * np.arange(n_folds + 1) / n_folds)
     starts = np.unique(np.append(np.minimum(bounds[:-1], rank.max()), np.inf))
     splits = []
-    for start, stop in zip(starts[:-1], starts[1:], strict=True):
+    for start, stop in pairwise(starts):
         train, test = rank < start, (rank >= start) & (rank < stop)
         if groups is not None:
             train &= ~pd.Series(groups).isin(np.asarray(groups)[test]).to_numpy()

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from socbench.files import read_versioned, write_atomically
+from socbench.files import read_versioned
 from socbench.tracking.environment import describe_environment
 
 FORMAT_VERSION = 1
@@ -42,9 +42,9 @@ class Results:
         rows = self.rows("candidates", **wanted)
         return pd.DataFrame(rows, columns=None if rows else ["id", "family", "status", "score", "count"])
 
-    def write(self, path: Path) -> None:
+    def to_json(self) -> str:
         document = {"format_version": FORMAT_VERSION, **asdict(self)}
-        write_atomically(path, json.dumps(document, indent=1, allow_nan=False) + "\n")
+        return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
     @classmethod
     def read(cls, path: Path) -> "Results":

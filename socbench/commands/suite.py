@@ -1,14 +1,15 @@
-"""Run the suite that came with the package, from any folder."""
+"""socbench suite and fetch: the suite that came with the package, from any folder, and its data."""
 
 import subprocess
 import sys
+from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
 
 def suite_root() -> Path:
     """The folder that holds benchmarks/ and expected/: the wheel's copy, or else the checkout."""
-    package = Path(__file__).parent
+    package = Path(__file__).parent.parent
     return package / "suite" if (package / "suite").is_dir() else package.parent
 
 
@@ -18,3 +19,10 @@ def run_suite(arguments: Sequence[str]) -> int:
     pytest = [sys.executable, "-P", "-B", "-m", "pytest", "-p", "no:cacheprovider"]
     location = ["-c", str(root / "pyproject.toml"), "--rootdir", str(root), str(root / "benchmarks")]
     return subprocess.call([*pytest, *location, *arguments])
+
+
+def fetch(options: Namespace) -> None:
+    from socbench.data import fetch
+
+    print(fetch.SOURCES[options.name].notice, flush=True)
+    print(f"Saved {fetch.fetch(options.name, options.local)}")

@@ -1,0 +1,49 @@
+"""socbench select"""
+
+import json
+from argparse import Namespace
+
+from socbench.commands.saved_model import read_options
+from socbench.counting import to_json
+from socbench.data.tables import UserTable
+from socbench.data.training_table import Roles, training_table
+from socbench.files import check_writable, write_together
+
+# Starting workers takes longer than searching a table with fewer cells than this.
+_PARALLEL_CELLS = 10_000
+
+
+def select(options: Namespace) -> None:
+    check_writable(options.out)
+    roles = Roles(options.target, options.group, options.time, options.drop, options.keep, options.text)
+    table = training_table(UserTable(options.table, read_options(options)), roles)
+    # Only now, so that a mistake in the table is reported without waiting for scikit-learn to load.
+    from socbench.reporting.selection_page import selection_page
+    from socbench.reporting.selection_summary import as_json, terminal_text
+    from socbench.search.table_search import search_table
+
+    passed_on = (
+        "seed",
+        "positive",
+        "threshold",
+        "task",
+        "scoring",
+        "max_drop",
+        "max_soc",
+        "max_size",
+        "confidence",
+        "time_limit",
+    )
+    n_jobs = options.jobs or (-1 if table.X.size > _PARALLEL_CELLS else 1)
+    selection = search_table(
+        table, candidates=options.families, n_jobs=n_jobs, **{name: getattr(options, name) for name in passed_on}
+    )
+    files = {
+        options.out / "model.json": to_json(selection.calculation),
+        options.out / "report.html": selection_page(selection),
+    }
+    write_together(files)
+    if options.json:
+        print(json.dumps(as_json(selection), indent=1))
+    else:
+        print(f"{terminal_text(selection)}\n\nWrote {' and '.join(map(str, files))}.")

@@ -2,15 +2,19 @@
 
 from dataclasses import asdict
 from functools import cache
+from statistics import geometric_mean
 
 import pytest
-from expectations import PAPER, PRINTED
+from expectations import PAPER, PRINTED, expected
 from timing import race  # noqa: F401
 
 from socbench.data.datasets import DATASETS
 from socbench.errors import MissingDatasetError
 from socbench.paper.grids import FAMILY_NAMES
 from socbench.paper.study import METRICS, Study
+from socbench.search.selection import Limits, choose
+
+TOLERANCES = expected("tolerances")
 
 ON_REQUEST = {
     "speed": "time every public function and command beside its nearest peer",
@@ -46,8 +50,12 @@ def pytest_sessionstart(session):
 
 
 @pytest.fixture(scope="session")
-def studies(request):
-    n_jobs = 1 if hasattr(request.config, "workerinput") else -1
+def n_jobs(request):
+    return 1 if hasattr(request.config, "workerinput") else -1
+
+
+@pytest.fixture(scope="session")
+def studies(n_jobs):
     return cache(lambda name, protocol: Study(name, DATASETS[name], protocol, n_jobs))
 
 
@@ -84,6 +92,28 @@ def trained(study, soc_record, recorded_pairs):
         return pair
 
     return get
+
+
+@pytest.fixture
+def hold(soc_gate):
+    """`hold(results, metric, kind, **about)` holds a results table's best score and its count against the baseline."""
+
+    def gate(results, metric, kind, **about):
+        is_error = metric.startswith("neg_")
+        # One winner's count jumps whenever two close scores change places. This mean moves with the whole frontier.
+        counts = [choose(results, Limits(p / 100), relative=is_error)["soc"] for p in range(16)]
+        return soc_gate(
+            score=float(results["score"].max()),
+            soc=round(geometric_mean(counts)),
+            scoring=metric,
+            relative=is_error,
+            model=f"{len(results)} candidates",
+            seconds=round(float(results["fit_time"].sum()), 4),
+            **TOLERANCES[kind],
+            **about,
+        )
+
+    return gate
 
 
 def record_dataset(soc_record, name, missing):

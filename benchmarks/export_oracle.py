@@ -100,12 +100,12 @@ class CountedModule:
         return self.names["predict"](row), self.total
 
 
-def compile_c(source, optimise="-O0"):
+def compile_c(source, *options):
     if not shutil.which("cc"):
         pytest.skip("needs a C compiler")
     with TemporaryDirectory() as folder:
         Path(folder, "model.c").write_text(source)
-        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", optimise, "-shared", "-fPIC"]
+        flags = ["-std=c99", "-pedantic", "-Wall", "-Wextra", "-Werror", *options, "-shared", "-fPIC"]
         built = subprocess.run(
             ["cc", *flags, "model.c", "-o", "m.so", "-lm"], cwd=folder, capture_output=True, text=True
         )

@@ -29,7 +29,9 @@ def test_time_in_c(name, family, trained, soc_record):
     classes = getattr(model, "classes_", None)
     # Unused and static, the probabilities are not compiled, which halves the wait for a forest.
     source = to_c(model).replace("int predict_proba(", "static inline int predict_proba(")
-    library = compile_c(source + LOOP.replace("RESULT", "double" if classes is None else "int"), "-O1")
+    # A forest's trees would be merged into one function that takes a quarter of a minute to compile.
+    options = ["-O1", *["-fno-inline"] * (family == "rf")]
+    library = compile_c(source + LOOP.replace("RESULT", "double" if classes is None else "int"), *options)
     rows, out = c_rows(source, X.to_numpy().tolist()), np.zeros(len(X))
     passes = max(10_000_000 // (len(X) * (soc(model) + 20)), 1)
     arguments = (pointer(rows), *map(ctypes.c_int, (*rows.shape, passes)), pointer(out))

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 
 
-def timed(call, budget=1.0):
+def timed(call, budget=0.5):
     """The call's result, and the best time of as many repeats as fit in the budget."""
     times = []
     while sum(times) < budget and len(times) < 30:

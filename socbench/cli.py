@@ -7,6 +7,7 @@ from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from importlib import import_module
+from io import TextIOWrapper
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return int(import_module("socbench.commands.suite").run_suite(arguments[1:]))
     options = _parser().parse_args(arguments)
     module, function = options.run.split(".")
+    if isinstance(sys.stdout, TextIOWrapper):
+        # Whatever the locale, which on Windows could not write a worksheet's signs to a file.
+        sys.stdout.reconfigure(encoding="utf-8")
     # As with Ctrl-C, so that the workers are stopped too.
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
@@ -38,7 +42,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _stop("a worker was killed, or memory ran out. Try --jobs 1, or fewer rows or columns.", FAILED)
     except NoCandidateError as error:
         return _stop(error, FAILED)
-    except (SocbenchError, OSError, UnicodeError) as error:
+    except (SocbenchError, OSError) as error:
         return _stop(error, BAD_INPUT)
     finally:
         signal.signal(signal.SIGTERM, earlier)
@@ -92,6 +96,7 @@ def _parser() -> ArgumentParser:
     fetch = _command(commands, "fetch", "suite.fetch", "get a data set that may not be bundled")
     fetch.add_argument("name", choices=["pima", "mnist"])
     fetch.add_argument("--from", dest="local", type=Path, metavar="PATH", help="a local copy, in place of OpenML")
+    _add_history(commands.add_parser("history", help="keep, check and chart the results of many runs"))
     return parser
 
 
@@ -145,3 +150,21 @@ def _add_select(parser: ArgumentParser) -> None:
     add("--jobs", type=int, metavar="N", help="processes (default: one for each core)")
     add("--seed", type=_seed, default=0, metavar="N")
     _add_table(parser)
+
+
+def _add_history(parser: ArgumentParser) -> None:
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    add = _command(commands, "add", "history.add", "append runs to the history")
+    check = _command(commands, "check", "history.check", "hold each environment's newest run against the baseline")
+    page = _command(commands, "page", "history.page", "write a page of trends")
+    table = _command(commands, "table", "history.table", "print some runs' scores and counts side by side")
+    for each in (add, table):
+        each.add_argument("results", type=Path, nargs="+", help="a run's results.json")
+    for each in (add, check, page):
+        each.add_argument("--history", type=Path, default="history.jsonl", metavar="FILE", help="default: %(default)s")
+    add.add_argument("--commit", help="in place of the one that the run recorded")
+    add.add_argument("--environment", metavar="NAME", help="in place of the one that the run recorded")
+    check.add_argument(
+        "--baseline", type=Path, default="expected/baseline.json", metavar="FILE", help="default: %(default)s"
+    )
+    page.add_argument("--out", type=Path, default="history.html", metavar="FILE", help="default: %(default)s")

@@ -1,13 +1,18 @@
+import shutil
+
 import numpy as np
 import pytest
 
 from socbench import load, save, to_python
+from socbench.cli import main
 
 
 @pytest.fixture(autouse=True)
 def empty_cache(tmp_path, monkeypatch):
     """No test reads or writes the user's own cache of data sets."""
     monkeypatch.setenv("SOCBENCH_DATA", str(tmp_path / "cache"))
+    # Or a pytest that a test starts would take itself for a worker.
+    monkeypatch.delenv("PYTEST_XDIST_WORKER", raising=False)
     return tmp_path / "cache"
 
 
@@ -29,3 +34,38 @@ def assert_faithful(tmp_path):
                     assert list(answers) == expected.tolist()
 
     return check
+
+
+@pytest.fixture
+def command(capsys, tmp_path, monkeypatch):
+    """Run the command line in a scratch folder. Gives the exit status, the output and the errors."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments):
+        capsys.readouterr()
+        return (main([str(each) for each in arguments]), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def browse():
+    """Open a page in Chromium. It must raise no error and ask for nothing from outside."""
+    if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
+        pytest.skip("needs Chromium")
+    with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
+        page, events = (
+            playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": 400, "height": 800}),
+            [],
+        )
+        for event in ("console", "pageerror", "dialog"):
+            page.on(event, lambda happened: events.append(happened))
+        page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))
+
+        def visit(path):
+            page.goto(path.absolute().as_uri())
+            assert not events
+            assert page.evaluate("document.documentElement.scrollWidth") <= 400
+            return page
+
+        yield visit

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from socbench.errors import NoCandidateError
 from socbench.paper.printed import Printed
 from socbench.paper.verdicts import judge, ranking_holds
-from socbench.search.selection import choose, elbow, frontier
+from socbench.search.selection import Limits, choose, elbow, frontier
 
 
 def table(*points):
@@ -26,12 +26,12 @@ def table(*points):
     ],
 )
 def test_choice(points, max_drop, relative, chosen):
-    assert choose(table(*points), max_drop, relative=relative, cost="soc")["id"] == chosen
+    assert choose(table(*points), Limits(max_drop), relative=relative, cost="soc")["id"] == chosen
 
 
 def test_nothing_to_choose():
     with pytest.raises(NoCandidateError):
-        choose(table((0.9, 1)).assign(status="failed"), 0, relative=False, cost="soc")
+        choose(table((0.9, 1)).assign(status="failed"), Limits(), relative=False, cost="soc")
 
 
 @given(st.lists(st.tuples(st.integers(0, 9), st.integers(1, 9)), min_size=1, max_size=20), st.randoms())

@@ -72,3 +72,17 @@ def test_text_stays_text_in_every_form():
     assert table.csv().splitlines()[1] == "'=1+1,-2.5"
     assert r"\[a\]\|\<b\>\_50% \\x" in table.markdown()
     assert r"{}[a]|\ensuremath{<}b\ensuremath{>}\_50\% \textbackslash{}x" in table.latex()
+
+
+def test_the_users_tables_get_a_baseline_of_their_own(tmp_path):
+    (tmp_path / "mine").mkdir()
+    rows = [f"{n % 7},{n % 5},{'ab'[n % 7 > 2]}" for n in range(60)]
+    (tmp_path / "mine" / "=a_b.csv").write_text("\n".join(["x,z,label", *rows]))
+    arguments = ["--socbench-tables=mine", "-k", "test_tables or (test_pair and iris-dt)"]
+    assert "=a_b.csv]: it has no baseline" in suite(tmp_path, *arguments, "-n", "0").stdout
+    assert suite(tmp_path, *arguments[:2], "test_tables", "--socbench-update").returncode == 0
+    pinned = json.loads((tmp_path / "socbench-baseline.json").read_text())["cases"]
+    assert list(pinned) == ["benchmarks/test_tables.py::test_table[=a_b.csv]"]
+    assert "3 passed" in suite(tmp_path, *arguments).stdout
+    assert read_table(tmp_path / "results" / "tables.csv")[0]["table"] == "'=a_b.csv"
+    assert (tmp_path / "results" / "table__a_b_csv.png").exists()

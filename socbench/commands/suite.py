@@ -1,5 +1,6 @@
 """socbench suite and fetch: the suite that came with the package, from any folder, and its data."""
 
+import os
 import subprocess
 import sys
 from argparse import Namespace
@@ -15,10 +16,15 @@ def suite_root() -> Path:
 
 def run_suite(arguments: Sequence[str]) -> int:
     root = suite_root()
-    # -P keeps the user's folder off the import path; -B and no cache keep the package's folder unwritten.
-    pytest = [sys.executable, "-P", "-B", "-m", "pytest", "-p", "no:cacheprovider"]
+    # -P keeps the user's folder off the import path. No cache and no bytecode keep the package's folder unwritten.
+    pytest = [sys.executable, "-P", "-m", "pytest", "-p", "no:cacheprovider"]
     location = ["-c", str(root / "pyproject.toml"), "--rootdir", str(root), str(root / "benchmarks")]
-    return subprocess.call([*pytest, *location, *arguments])
+    # A file of its own, because a project's tests would take the suite's cases in theirs for gone.
+    baselines = ["-o", f"socbench_baseline={Path('socbench-baseline.json').absolute()}"]
+    baselines += ["-o", f"socbench_packaged_baseline={root / 'expected' / 'baseline.json'}"]
+    return subprocess.call(
+        [*pytest, *location, *baselines, *arguments], env=os.environ | {"PYTHONDONTWRITEBYTECODE": "1"}
+    )
 
 
 def fetch(options: Namespace) -> None:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from socbench.data.table_files import cell_text, is_text
+from socbench.data.table_files import cell_text, is_text, tidy
 from socbench.errors import InputError
 
 _NO_VALUE = ["", "na", "n/a", "n.a.", "nan", "nat", "null", "<na>", "?", "#n/a", "#na", "\\n"]
@@ -33,18 +33,18 @@ _NO_NUMBER = [
 ]
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
 _MONTH = "(?:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*\\.?"
-_TIME = r"(?:[t ,]+\d{1,2}:\d\d.*)?"
-_YEAR_FIRST = rf"\d{{4}}[-/.]\d\d?[-/.]\d\d?{_TIME}"
-_DAY_OR_MONTH_FIRST = r"(\d\d?)([-/.])(\d\d?)[-/.](?:\d{4}|\d\d)"
-_NAMED_MONTH = rf"(?:\d\d?[- ]{_MONTH}|{_MONTH} \d\d?),?[- ](?:\d{{4}}|\d\d){_TIME}"
+_TIME = r"(?:[t ,]+[0-9]{1,2}:[0-9][0-9].*)?"
+_YEAR_FIRST = rf"[0-9]{{4}}[-/.][0-9][0-9]?[-/.][0-9][0-9]?{_TIME}"
+_DAY_OR_MONTH_FIRST = "([0-9][0-9]?)([-/.])([0-9][0-9]?)[-/.](?:[0-9]{4}|[0-9][0-9])"
+_NAMED_MONTH = rf"(?:[0-9][0-9]?[- ]{_MONTH}|{_MONTH} [0-9][0-9]?),?[- ](?:[0-9]{{4}}|[0-9][0-9]){_TIME}"
 _DATE = f"(?:{_YEAR_FIRST}|{_DAY_OR_MONTH_FIRST}{_TIME}|{_NAMED_MONTH})"
 OTHER_MARK = {".": ",", ",": "."}
 
 
 def _number_pattern(decimal: str) -> str:
     group = f"[{OTHER_MARK[decimal]} ]"
-    whole = rf"(?:\d+|[1-9]\d{{0,2}}(?:{group}\d{{2,3}})*{group}\d{{3}})"
-    return rf"[+-]?(?:(?:{whole}(?:[{decimal}]\d*)?|[{decimal}]\d+)(?:e[+-]?\d+)?|inf|infinity)"
+    whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
+    return rf"[+-]?(?:(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
 
 
 @dataclass
@@ -90,6 +90,7 @@ class Cells:
         """Each distinct text as a number with this decimal mark, or NaN."""
         texts = self._texts.str.replace("−", "-").str.replace(_SPACES, " ", regex=True)
         texts = texts.str.replace(r" ?[$€£¥₹] ?", "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
+        texts = texts.str.replace(r"^(.+)-$", r"-\1", regex=True)
         is_percent, texts = texts.str.endswith("%"), texts.str.replace(" ?%$", "", regex=True).str.strip()
         texts = texts.where(texts.str.fullmatch(_number_pattern(decimal)))
         texts = texts.str.replace(f"[{OTHER_MARK[decimal]} ]", "", regex=True).str.replace(",", ".")
@@ -108,7 +109,9 @@ class Cells:
     def decimal_evidence(self) -> str | None:
         """The mark under which more of the texts are numbers, if there is one."""
         if self._plain_numbers is not None:
-            is_proof = is_text(self.column) and self.column[:1000].str.contains(r"\.(?:\d\d?|\d{4,})$|^-?0\.").any()
+            is_proof = (
+                is_text(self.column) and self.column[:1000].str.contains(r"\.(?:[0-9][0-9]?|[0-9]{4,})$|^-?0\.").any()
+            )
             return "." if is_proof else None
         point, comma = (np.count_nonzero(~np.isnan(self._by_mark[mark])) for mark in ".,")
         return None if point == comma else "." if point > comma else ","
@@ -190,13 +193,15 @@ class Cells:
     def categories(self, known: Iterable[Any] = ()) -> pd.Series:
         """Texts that differ only in spaces or letter case become one: a `known` one, or the most used."""
         texts = self._distinct[1].str.replace("[\\s\u00a0]+", " ", regex=True).str.normalize("NFC")
-        spellings = pd.DataFrame({"text": texts, "key": texts.str.casefold(), "rows": np.bincount(self._distinct[0])})
+        spellings = pd.DataFrame(
+            {"text": texts, "key": texts.str.normalize("NFKC").str.casefold(), "rows": np.bincount(self._distinct[0])}
+        )
         uses = spellings.groupby("text")["rows"].transform("sum")
         usual = (
             spellings.assign(uses=uses).sort_values(["uses", "text"], ascending=[False, True]).drop_duplicates("key")
         )
         chosen: dict[Any, Any] = dict(zip(usual["key"], usual["text"], strict=True)) | dict.fromkeys(_NO_VALUE)
         names = {cell_text(each): each for each in known if each is not None}
-        chosen |= {" ".join(name.split()).casefold(): each for name, each in names.items()}
+        chosen |= {tidy(name): each for name, each in names.items()}
         own = [names.get(raw, chosen[key]) for raw, key in zip(self._distinct[1], spellings["key"], strict=True)]
         return self._by_row(np.array(own, dtype=object)).astype(object)

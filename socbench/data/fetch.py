@@ -1,8 +1,10 @@
 """Fetch the data sets that may not be bundled, into a cache."""
 
+import gzip
 import hashlib
 import io
 import os
+import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,7 +35,27 @@ def _read_pima(path: Path) -> pd.DataFrame:
     return pd.read_csv(io.StringIO("\n".join(lines)), header=None)
 
 
+def _read_mnist(folder: Path) -> pd.DataFrame:
+    """The four idx files, packed or not. Each has a header of fixed length, then a byte for each value."""
+
+    def values(prefix: str, header: int) -> np.ndarray:
+        if not (path := next(folder.glob(f"{prefix}[-.]idx*"), None)):
+            raise OSError(f"it is no folder that holds {prefix}-idx…")
+        content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
+        return np.frombuffer(content, np.uint8, offset=header)
+
+    parts = [(values(f"{part}-images", 16).reshape(-1, 784), values(f"{part}-labels", 8)) for part in ("train", "t10k")]
+    return pd.DataFrame(np.vstack([np.column_stack(part) for part in parts]))
+
+
 SOURCES = {
+    "mnist": Source(
+        openml_id=554,
+        columns=(*(f"pixel{number}" for number in range(1, 785)), "digit"),
+        checksum="e86fa99021368b25b92616d4a2fdce7f31dd4e4b631ab756324dee7b21d88caa",
+        read_local=_read_mnist,
+        notice="MNIST is by Y. LeCun, C. Cortes and C. Burges, under CC BY-SA 3.0.",
+    ),
     "pima": Source(
         openml_id=37,
         columns=(
@@ -61,7 +83,7 @@ def fetch(name: str, local: Path | None = None) -> Path:
         table = source.read_local(local) if local else _download(source.openml_id)
         labels = [_LABEL_CODES.get(label, label) for label in table.iloc[:, -1]]
         values = np.column_stack([table.iloc[:, :-1].to_numpy(float), np.array(labels, dtype=float)])
-    except (OSError, ValueError, EOFError) as error:
+    except (OSError, ValueError, EOFError, zlib.error) as error:
         hint = "" if local else f" Without internet, use `socbench fetch {name} --from PATH`."
         raise InputError(f"Could not read {name} from {origin}: {str(error).rstrip('.')}.{hint}") from error
     if _checksum(values) != source.checksum:
@@ -70,7 +92,7 @@ def fetch(name: str, local: Path | None = None) -> Path:
             "have the wrong checksum. Nothing was saved."
         )
     content = io.BytesIO()
-    np.savez_compressed(content, values=values)
+    np.savez_compressed(content, values=values.astype(np.uint8) if (values == values % 256 // 1).all() else values)
     write_atomically(cache_path(name), content.getvalue())
     return cache_path(name)
 

@@ -38,8 +38,9 @@ def _why_number(values: pd.Series, name: str, n_distinct: int) -> str:
     if n_distinct < 0.98 * len(values) or n_distinct < 10:
         return ""
     low, high = values.min(), values.max()
-    # Measurements would repeat by chance if they were packed this closely.
-    if high - low < 1.5 * n_distinct or (high - low) * 5 < n_distinct**2 / 2:
+    # Measurements that lay this close together would often repeat by chance.
+    chance_repeats = n_distinct**2 / 2 / (high - low)
+    if high - low < 1.5 * n_distinct or (n_distinct == len(values) and chance_repeats > 15):
         return "a row number"
     is_fixed_width = low >= 100_000 and len(f"{low:.0f}") == len(f"{high:.0f}") and values.is_monotonic_increasing
     return "an identifier" if is_fixed_width or _NUMBER_NAME.search(name) else ""

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from unicodedata import normalize
 
 import pandas as pd
 
@@ -45,7 +46,12 @@ def read_cells(path: Path, options: ReadOptions) -> pd.DataFrame:
     cells = _named(cells, filled, [" ".join(name.split()) for name in names])[filled.any(axis=1)]
     if cells.empty:
         raise InputError(f"{path} has no rows under its header.")
-    return cells
+    return cells[:-1] if _ends_in_a_total(cells) else cells
+
+
+def _ends_in_a_total(cells: pd.DataFrame) -> bool:
+    name, cell = next((name, str(cell)) for name, cell in cells.iloc[-1].items() if str(cell))
+    return tidy(cell).rstrip(":") in ("total", "totals", "grand total", "sum") and (cells[name] == cell).sum() == 1
 
 
 def is_text(column: pd.Series) -> bool:
@@ -54,7 +60,7 @@ def is_text(column: pd.Series) -> bool:
 
 def tidy(text: str) -> str:
     """The form in which names and categories are compared."""
-    return " ".join(text.split()).casefold()
+    return normalize("NFKC", " ".join(text.split())).casefold()
 
 
 def _check_limits(path: Path, rows: int, columns: int) -> None:
@@ -120,24 +126,22 @@ def _text(path: Path, encoding: str | None) -> str:
 
 
 def _excel(path: Path, options: ReadOptions) -> tuple[list[str], pd.DataFrame]:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineError
 
     try:
-        book = CalamineWorkbook.from_path(str(path))
-        sheets = (
-            [options.sheet]
-            if options.sheet
-            else [name for name in book.sheet_names if book.get_sheet_by_name(name).width > 1]
-        )
-        if len(sheets) != 1 or sheets[0] not in book.sheet_names:
-            raise InputError(f"Name the sheet of {path} with --sheet: {', '.join(map(repr, book.sheet_names))}.")
-        sheet = book.get_sheet_by_name(sheets[0])
-        _check_limits(path, sheet.total_height, sheet.total_width)
-        rows = [list(map(cell_text, row)) for row in sheet.to_python(skip_empty_area=False)]
+        with pd.ExcelFile(path, engine="calamine") as book:
+            names = book.sheet_names
+            wanted = [name for name in names if options.sheet in (None, name)]
+            sheets = pd.read_excel(book, wanted, header=None, dtype=object, na_filter=False) if wanted else {}
     except CalamineError as error:
         raise InputError(f"{path} cannot be read as a spreadsheet: {error}.") from error
-    header = _header_place(path, rows[: _TOP_ROWS + (options.header_row or 0)], options)
-    return _under_header(pd.DataFrame(rows, dtype="string[pyarrow]"), header)
+    # A sheet of one column is notes.
+    if len(tables := [sheet for sheet in sheets.values() if sheet.shape[1] > 1 or len(sheets) == 1]) != 1:
+        raise InputError(f"Name the sheet of {path} with --sheet: {', '.join(map(repr, names))}.")
+    _check_limits(path, *tables[0].shape)
+    cells = tables[0].map(cell_text).astype("string[pyarrow]")
+    top = cells[: _TOP_ROWS + (options.header_row or 0)].to_numpy().tolist()
+    return _under_header(cells, _header_place(path, top, options))
 
 
 def cell_text(cell: Any) -> str:

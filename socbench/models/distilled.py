@@ -14,7 +14,7 @@ from socbench.models.sparse_model_trees import SparseModelTrees
 from socbench.models.target import Target
 
 # Each student's terms in a leaf.
-_STUDENTS = (2, 4, 7)
+_STUDENTS = (3, 6)
 _ROWS_IN_A_LEAF, _JUDGING_ROWS = 20, 1000
 # Beyond these log-odds the class is settled, and a student should spend nothing on them.
 _SETTLED = 3

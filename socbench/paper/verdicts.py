@@ -26,14 +26,18 @@ def tolerance(score: float) -> float:
     return -score * ERROR_TOLERANCE if score < 0 else ACCURACY_TOLERANCE
 
 
-def judge(printed: Printed, results: pd.DataFrame) -> Verdict:
-    """Compare the family's best candidate; for Table 10, its best within the printed count."""
+def eligible(printed: Printed, results: pd.DataFrame) -> pd.DataFrame:
+    """The family's finished candidates; for Table 10, those within the printed count."""
     results = results[results["status"] == "ok"]
     if printed.depth is not None:
         results = results[results["paper_soc"] <= tree_soc(printed.depth)]
     elif printed.count is not None:
         results = results[at_least(printed.count * (1 + COUNT_TOLERANCE), results["paper_soc"])]
-    if results.empty:
+    return results
+
+
+def judge(printed: Printed, results: pd.DataFrame) -> Verdict:
+    if (results := eligible(printed, results)).empty:
         return Verdict("short", None)
     ours = most_accurate(results, "paper_soc")
     if not at_least(ours["score"], printed.score - tolerance(printed.score)):

@@ -8,6 +8,7 @@ from socbench.reporting.labels import (
     metric_title,
     score_text,
 )
+from socbench.reporting.search_results import search_best
 from socbench.reporting.table import Table
 from socbench.search.selection import most_accurate
 from socbench.tracking.results import Results, Row
@@ -41,9 +42,14 @@ def _figures(results: Results, number: int, dataset: Row, family: str) -> dict[s
 def _pairs(results: Results, number: int) -> tuple[list[Row], dict[str, list[dict[str, str]]]]:
     """The table's data sets, and for each family that ran, its figures on each of them."""
     datasets = results.rows("datasets", task=_TASKS[number])
-    ran = {row["family"] for each in datasets for row in results.rows("candidates", dataset=each["dataset"])}
+    ran = {
+        row["family"]
+        for each in datasets
+        for row in results.rows("candidates", dataset=each["dataset"])
+        if row["protocol"] != "search"
+    }
     order = dict.fromkeys(family for each in datasets for family in each["families"])
-    families = [family for family in order if family in ran or not ran]
+    families = [family for family in order if family in ran or not (ran or results.rows("candidates"))]
     return datasets, {
         family: [_figures(results, number, each, family) for each in datasets]
         for family in [*families, "other"]
@@ -63,6 +69,8 @@ def accuracy_table(results: Results, number: int) -> Table:
         for figure in figures[0]
         if any(cells := [each[figure] for each in figures])
     ]
+    if any(searched := [search_best(results, each) for each in datasets]):
+        rows.append(["our search", "best at exact count", *searched])
     return Table(
         _title(number, datasets),
         ["model", "figure", *(each["title"] for each in datasets)],
@@ -80,6 +88,8 @@ def compact_accuracy_table(results: Results, number: int) -> Table:
         rows.append([family_title(family), *map(_against_print, figures)])
         if any(holdouts := [each["leak-free holdout"] for each in figures]):
             rows.append([f"{family_title(family)}, leak-free", *holdouts])
+    if any(searched := [search_best(results, each) for each in datasets]):
+        rows.append(["our search, at count", *searched])
     title = f"{_title(number, datasets)}, ours / printed; leak-free is on a holdout"
     return Table(title, ["", *(each["title"] for each in datasets)], rows)
 

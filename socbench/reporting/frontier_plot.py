@@ -1,6 +1,6 @@
 """Score against count: every candidate, the frontier, and the paper's points."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import cycle
 
 import pandas as pd
@@ -55,7 +55,16 @@ def frontier_figure(results: Results, dataset: Row) -> Figure | None:
         printed = [row for row in results.rows("printed", dataset=name) if protocol == "paper"]
         printed = [row for row in printed if row["family"] in set(rows["family"])]
         constant = list(rows.loc[rows["family"] == "constant", "score"])
-        draw_frontier(axes, rows, "count", metric, colours, [row["score"] for row in printed] + constant)
+        ours = frontier(results.candidates(dataset=name, protocol="search"), "count")[
+            : None if protocol == "paper" else 0
+        ]
+        draw_frontier(
+            axes, rows, "count", metric, colours, [*(row["score"] for row in printed), *constant, *ours["score"]]
+        )
+        if len(ours):
+            axes.step(
+                ours["count"], shown(ours["score"], metric), ".-", where="post", color=PALETTE[7], label="our search"
+            )
         for score in constant:
             axes.axhline(shown(score, metric), color="grey", ls=":", label="constant's score")
         _draw_printed(axes, printed, metric, colours)
@@ -77,7 +86,7 @@ def _draw_printed(axes: Axes, printed: list[Row], metric: str, colours: dict[str
             axes.axhline(score, color=colours[family], ls="--", lw=0.9, label=label)
 
 
-def draw_search(axes: Axes, results: pd.DataFrame, chosen: int, metric: str) -> None:
+def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, metric: str) -> None:
     colours = dict(zip(results["family"].unique(), cycle(PALETTE)))
     draw_frontier(axes, results, "soc", metric, colours, [])
     point = results.loc[chosen]
@@ -86,7 +95,7 @@ def draw_search(axes: Axes, results: pd.DataFrame, chosen: int, metric: str) -> 
     plain_log_ticks(axes.xaxis)
 
 
-def search_figure(results: pd.DataFrame, chosen: int, metric: str) -> Figure:
-    figure, [axes] = new_figure("")
+def search_figure(results: pd.DataFrame, chosen: Hashable, metric: str, title: str = "") -> Figure:
+    figure, [axes] = new_figure(title)
     draw_search(axes, results, chosen, metric)
     return add_legend(figure)

@@ -36,7 +36,7 @@ def score_text(score: float | None, metric: str) -> str:
     value = shown(score, metric)
     if _is_share(metric) or abs(value) >= 1000:
         return f"{value:.1f}"
-    return f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.3g}"
+    return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.3g}"
 
 
 def count_text(count: float | None) -> str:

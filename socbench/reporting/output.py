@@ -1,7 +1,6 @@
 """Everything that a run of the suite prints and writes."""
 
 from collections import Counter
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,9 +8,11 @@ from socbench.errors import InputError
 from socbench.files import write_together
 from socbench.reporting.accuracy_tables import accuracy_table, compact_accuracy_table, preprocessing_table
 from socbench.reporting.axes import png
+from socbench.reporting.case_tables import cases_table
 from socbench.reporting.frontier_plot import frontier_figure
 from socbench.reporting.latency import latency_table
 from socbench.reporting.paper_figures import paper_figures
+from socbench.reporting.search_results import ablation_table, mnist_table, peers_table, user_figures, user_tables
 from socbench.reporting.speed import speed_table
 from socbench.reporting.tradeoff_tables import (
     choices_table,
@@ -23,12 +24,18 @@ from socbench.reporting.tradeoff_tables import (
 )
 from socbench.tracking.results import Results
 
+_PEERS = {"against_paper": "the paper's method", "against_optuna": "Optuna"}
+
 
 def terminal_summary(results: Results) -> list[str]:
     tables = [
         compact_table10(results),
         compact_accuracy_table(results, 7),
         compact_accuracy_table(results, 8),
+        user_tables(results),
+        *(peers_table(results, peer) for peer in _PEERS.values()),
+        ablation_table(results),
+        mnist_table(results),
         speed_table(results),
     ]
     parts = [table.text() for table in tables if any(any(row[1:]) for row in table.rows)]
@@ -52,8 +59,12 @@ def write_report(results: Results, folder: Path) -> None:
     """Write the tables, the figures and results.json, and remove what only the last run wrote."""
     contents = _contents(results)
     earlier: list[str] = []
-    with suppress(FileNotFoundError, InputError):
+    try:
         earlier = Results.read(folder / "results.json").files
+    except FileNotFoundError:
+        pass
+    except InputError as error:
+        raise InputError(f"{error}. It is left alone: move it, or give --socbench-out.") from error
     stored = {"results.json": replace(results, files=sorted(contents)).to_json()}
     write_together({folder / name: content for name, content in (contents | stored).items()})
     for path in folder.iterdir():
@@ -71,6 +82,11 @@ def _contents(results: Results) -> dict[str, str | bytes]:
         "choices": choices_table(results),
         "claims": claims_table(results),
         "shortfalls": shortfalls_table(results),
+        "cases": cases_table(results),
+        "tables": user_tables(results),
+        **{name: peers_table(results, peer) for name, peer in _PEERS.items()},
+        "ablation": ablation_table(results),
+        "mnist": mnist_table(results),
         "speed": speed_table(results),
         "count_against_time": latency_table(results),
     }
@@ -83,5 +99,5 @@ def _contents(results: Results) -> dict[str, str | bytes]:
                 f"{name}.tex": table.latex(),
             }
     frontiers = {f"frontier_{row['dataset']}": frontier_figure(results, row) for row in results.rows("datasets")}
-    figures = {**paper_figures(results), **frontiers}
+    figures = {**paper_figures(results), **frontiers, **user_figures(results)}
     return contents | {f"{name}.png": png(figure) for name, figure in figures.items() if figure}

@@ -28,11 +28,12 @@ def cautions(selection: "Selection") -> list[str]:
 def data_lines(selection: "Selection") -> list[str]:
     table, search = selection.table, selection.search
     n_folds, n_held = len(selection.models["chosen"].row["fold_scores"]), len(selection.holdout)
+    n_columns = table.X.shape[1]
     held = (
         "the latest " * (table.times is not None) + f"{n_held:,} rows" + " in whole groups" * (table.groups is not None)
     )
     lines = [
-        f"Read {table.rows_read:,} rows. Predicting {table.y.name!r} ({search.task_}) from {table.X.shape[1]:,} columns.",
+        f"Read {table.rows_read:,} rows. Predicting {table.y.name!r} ({search.task_}) from {n_columns:,} columns.",
         f"Searched {len(search.results_):,} candidates on {n_folds} folds. The holdout is {held}.",
     ]
     if without := table.rows_read - len(table.y):

@@ -1,6 +1,7 @@
 """Phase II's tables: Tables 9 and 10, the choice for each p, and the paper's claims."""
 
 from socbench.reporting.labels import PROTOCOL_TITLES, count_text, family_title, holdout_text, score_text
+from socbench.reporting.search_results import search_best
 from socbench.reporting.table import Table
 from socbench.reporting.tradeoffs import tradeoff_curve
 from socbench.tracking.results import Results, Row
@@ -67,6 +68,10 @@ def _table10_points(results: Results) -> list[tuple[Row, Row, Row]]:
     ]
 
 
+def _searched(results: Results, dataset: Row, point: Row) -> str:
+    return search_best(results, dataset, 2 * point["depth"] + 1 if point["depth"] else point["count"])
+
+
 def table10(results: Results) -> Table:
     rows = [
         [
@@ -79,6 +84,7 @@ def table10(results: Results) -> Table:
             *_exact(verdict),
             verdict.get("verdict", ""),
             *_point(verdict.get("leak_free") or {}, "accuracy"),
+            _searched(results, each, point),
         ]
         for each, point, verdict in _table10_points(results)
     ]
@@ -86,11 +92,12 @@ def table10(results: Results) -> Table:
         "Table 10: accuracy (%) against count, classification",
         [
             *("data set", "model", "printed", "printed count", "printed depth"),
-            *("ours", "our count", *_EXACT, "verdict", "leak-free", "leak-free count"),
+            *("ours", "our count", *_EXACT, "verdict", "leak-free", "leak-free count", "our search"),
         ],
         rows,
         "Ours is the family's most accurate candidate within 1.15 times the printed count. The printed DT "
-        "counts use the model tree's formula, so trees are compared by depth; our count is 2 × depth + 1.",
+        "counts use the model tree's formula, so trees are compared by depth; our count is 2 × depth + 1. "
+        "Our search's column has its best within the printed count, by the exact count, and changes no verdict.",
     )
 
 
@@ -102,10 +109,11 @@ def compact_table10(results: Results) -> Table:
             each["missing"] or _at_count(verdict, point["depth"] and ((verdict["count"] or 1) - 1) // 2),
             _at_count(point, point["depth"]),
             verdict.get("verdict", ""),
+            _searched(results, each, point),
         ]
         for each, point, verdict in _table10_points(results)
     ]
-    return Table("Table 10: accuracy (%) at a count", ["", "", "ours", "printed", "verdict"], rows)
+    return Table("Table 10: accuracy (%) at a count", ["", "", "ours", "printed", "verdict", "our search"], rows)
 
 
 def _at_count(point: Row, depth: int | None) -> str:

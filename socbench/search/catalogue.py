@@ -100,7 +100,7 @@ def _boosting(problem: Problem) -> list[Family]:
         return problem.paths(RefittedBoosting, 20, {"depth": 3})
     shallow = problem.paths(RefittedBoosting, 20, {"depth": 3, "learning_rate": 0.7})
     deep = {"depth": 5 if problem.n_rows < 20_000 else 7, "learning_rate": 0.2, "sweeps": 0}
-    return shallow + problem.paths(RefittedBoosting, 60, deep) * (problem.n_classes <= 2)
+    return shallow + problem.paths(RefittedBoosting, 48, deep) * (problem.n_classes <= 2)
 
 
 def _forest(problem: Problem) -> list[Family]:
@@ -133,7 +133,7 @@ def _mlp(problem: Problem) -> list[Family]:
 
 def _distilled(problem: Problem) -> list[Family]:
     n_rows = int(min(np.clip(8 * problem.n_rows, 3000, 8000), _MOST_CELLS / 10 / problem.n_columns + 1000))
-    return problem.paths(DistilledTree, 2 * min(problem.n_columns, 7) + 15, n_rows=n_rows) * (problem.n_classes <= 2)
+    return problem.paths(DistilledTree, 2 * min(problem.n_columns, 6) + 17, n_rows=n_rows) * (problem.n_classes <= 2)
 
 
 def _svm(problem: Problem) -> list[Family]:

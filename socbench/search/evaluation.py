@@ -67,7 +67,7 @@ def evaluate(
     }
     with (
         tqdm(total=len(parts) * n_folds, desc="Searching", unit="fit", leave=False, **shown) as progress,
-        Parallel(n_jobs, return_as="generator", batch_size=1, pre_dispatch="4 * n_jobs") as parallel,
+        Parallel(n_jobs, return_as="generator", batch_size=1) as parallel,
     ):
         for wave in waves:
             limit = inf if wave is waves[0] else deadline

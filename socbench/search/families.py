@@ -102,7 +102,9 @@ class GridFamily(Family):
             yield {prefix + key: value for key, value in point.items()}, whole
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
-        return clone(self.estimator).set_params(**clone(params, safe=False)).fit(fold.X, fold.y)
+        model = clone(self.estimator)
+        model.set_params(**clone(params, safe=False))
+        return model.fit(fold.X, fold.y)
 
 
 @dataclass(frozen=True)

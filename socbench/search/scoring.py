@@ -69,6 +69,19 @@ class Metric:
         )
 
     @property
+    def definition(self) -> str:
+        """The name, with any arguments of the metric, such as fbeta's beta."""
+        arguments = re.findall(
+            r"(?:greater_is_better|response_method)=(?:\(.*?\)|[^,)]*)|(\w+=[^,)]*)", repr(self.scorer)
+        )
+        given = (
+            [each for each in arguments if each]
+            if self.function and self.name not in metrics.get_scorer_names()
+            else []
+        )
+        return " ".join([self.name, *given])
+
+    @property
     def task(self) -> str | None:
         if not hasattr(metrics, self.function):
             return None
@@ -95,7 +108,11 @@ def stated_task(task: str | None, scoring: Any, estimators: Sequence[Any]) -> st
     }
     if len(kinds | {task} - {None}) > 1:
         raise InputError(f"The candidates mix classifiers and regressors, or do not suit task={task!r}.")
-    return task or next(iter(kinds), None) or (None if scoring is None else Metric.of(scoring).task)
+    stated, scored = task or next(iter(kinds), None), None if scoring is None else Metric.of(scoring).task
+    # Classes can be numbers, and so have an error. A regressor's output has no accuracy.
+    if (stated, scored) == ("regression", "classification"):
+        raise InputError(f"The score {scoring!r} does not suit a regression.")
+    return stated or scored
 
 
 def inferred_task(y: Any) -> str:

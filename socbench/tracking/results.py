@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
@@ -27,7 +27,12 @@ class Results:
     records: dict[str, list[Row]]
     environment: dict[str, Any] = field(default_factory=describe_environment)
     date: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    commit: str = ""
     files: list[str] = field(default_factory=list)  # the tables and figures written beside it
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(row, dict) for rows in self.records.values() for row in rows):
+            raise TypeError("a record is no object")
 
     def rows(self, section: str, **wanted: Any) -> list[Row]:
         """The rows of a section that have the wanted values."""
@@ -48,4 +53,9 @@ class Results:
 
     @classmethod
     def read(cls, path: Path) -> "Results":
-        return read_versioned(path, "a results file", FORMAT_VERSION, lambda document: cls(**document))
+        return read_versioned(path, "a results file", FORMAT_VERSION, cls._stored)
+
+    @classmethod
+    def _stored(cls, document: Row) -> "Results":
+        # By name, so that no default stands in for what the file lacks.
+        return cls(**{each.name: document[each.name] for each in fields(cls)})

@@ -1,0 +1,37 @@
+"""The user's own tables, from --socbench-tables. The target is the last column."""
+
+from pathlib import Path
+
+import pytest
+
+from socbench.data.table_files import SUFFIXES
+from socbench.data.tables import UserTable
+from socbench.data.training_table import Roles, training_table
+from socbench.plugin.model_benchmark import describe_rows
+from socbench.search.table_search import search_table
+
+
+def pytest_generate_tests(metafunc):
+    config, paths = metafunc.config, []
+    if given := config.getoption("--socbench-tables"):
+        found = sorted((config.invocation_params.dir / Path(given).expanduser()).glob("[!.~]*"))
+        if not (paths := [path for path in found if path.suffix.lower() in SUFFIXES]):
+            pytest.fail(f"--socbench-tables: {given} is no folder that holds a table", pytrace=False)
+    metafunc.parametrize("path", paths, ids=[path.name for path in paths] or None)
+
+
+def test_table(path, n_jobs, soc_record, hold):
+    file = UserTable(path)
+    table = training_table(file, Roles(target=file.names[-1]))
+    selection = search_table(table, n_jobs=n_jobs)
+    results, about = selection.search.results_, {"table": path.name, "metric": selection.search.scoring_}
+    soc_record("table_candidates", results.assign(table=path.name))
+    for role, model in selection.models.items():
+        figures = {
+            "soc": model.soc,
+            "size": model.size,
+            "score": model.row["score"],
+            "holdout_score": model.holdout.score,
+        }
+        soc_record("tables", [{**about, "role": role.replace("_", " "), "model": model.row["id"], **figures}])
+    hold(results, about["metric"], "search", folds="5 shuffled", rows=describe_rows(table.X, table.y))

@@ -1,0 +1,118 @@
+"""The models behind the named families, each as an ordinary estimator."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from export_oracle import CountedModule, run_c
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from pipelines import table
+from sklearn.base import clone
+from sklearn.pipeline import make_pipeline
+from sklearn.utils.estimator_checks import check_estimator
+
+from socbench import explain, soc, to_c, to_python
+from socbench.data.encoding import TableEncoder
+from socbench.models.boosting import RefittedBoosting
+from socbench.models.distilled import DistilledTree
+from socbench.models.plain_trees import PrunedTree, VotingTrees
+from socbench.models.pruned_network import PrunedNetwork
+from socbench.models.sparse_linear import SparseLinear
+from socbench.models.sparse_model_trees import SparseModelTrees
+
+# Each model, with the numbers of classes that it takes; 0 is a regression.
+MODELS = {
+    "linear": (SparseLinear(size=9, style="bends"), [0, 2]),
+    "scorecard": (SparseLinear(size=5, style="bins"), [0, 2]),
+    "tree": (PrunedTree(size=4, min_leaf=2), [0, 2, 5]),
+    "model_tree": (SparseModelTrees(size=2), [0, 2]),
+    "boosted_model_trees": (SparseModelTrees(size=3, depth=2), [0, 2]),
+    "boosting": (RefittedBoosting(size=5), [0, 2, 5]),
+    "forest": (VotingTrees(size=5), [2, 5]),
+    "rich_forest": (VotingTrees(size=5, mixed=True, n_directions=2), [2, 5]),
+    "network": (PrunedNetwork(size=12, layers=(4, 3), steps=150), [0, 2, 5]),
+    "sigmoid_network": (PrunedNetwork(size=20, activation="sigmoid", steps=150), [0, 2, 5]),
+    "multinomial": (PrunedNetwork(size=8, layers=(), steps=150), [5]),
+    "distilled": (DistilledTree(size=13, n_rows=500), [0, 2]),
+}
+RAW = table(0, rows=300)[0].assign(when=pd.date_range("2020-01-01", periods=300, freq="37h"))
+
+
+def prepared(name, classes, seed, **options):
+    X, signal = table(seed, rows=300)
+    y = signal.argsort().argsort() * classes // 300 if classes else np.exp(signal / 3)
+    loss = "log_loss" if classes else options.pop("loss", "absolute_error")
+    return clone(MODELS[name][0]).set_params(loss=loss, categorical=(1, 4, 6), **options), X.assign(when=RAW["when"]), y
+
+
+@pytest.mark.parametrize("name", MODELS)
+@settings(max_examples=settings().max_examples // 6)
+@given(data=st.data(), seed=st.integers(0, 99), flag=st.booleans())
+def test_count_worksheet_and_exports_hold(name, data, seed, flag, assert_faithful):
+    classes = data.draw(st.sampled_from(MODELS[name][1]))
+    choices = [{"log_target": flag}, {"loss": "squared_error"}]
+    if classes:
+        choices = [{"balanced": flag}, {"threshold": 0.4, "positive": int(flag)}][: 1 + (classes == 2)]
+    model, X, y = prepared(name, classes, seed, **data.draw(st.sampled_from(choices)))
+    model = make_pipeline(TableEncoder(), model).fit(X[:200], y[:200])
+    assert_faithful(model, X)
+    module = CountedModule(to_python(model))
+    counts = [module.predict(row)[1] for row in X.to_numpy()[:40]]
+    assert max(counts) <= soc(model)
+    assert sum(step.operations for step in explain(model, X[:1]).entries) == counts[0]
+    assert explain(model).entries
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_c_export(name):
+    classes = MODELS[name][1][-1]
+    model, X, y = prepared(name, classes, 0)
+    model = make_pipeline(TableEncoder(), model).fit(X := X.drop(columns="when"), y)
+    answers, probabilities = run_c(to_c(model), X.to_numpy().tolist(), model.classes_)
+    assert (answers == model.predict(X)).all()
+    np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-9)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_each_point_of_a_path_is_what_fit_gives_and_learns(name):
+    classes = MODELS[name][1][0]
+    model, X, y = prepared(name, classes, 1)
+    X = TableEncoder().fit_transform(X)
+    path = list(model.path(X, y))
+    for point in path[:: max(len(path) // 3, 1)]:
+        np.testing.assert_allclose(clone(point).fit(X, y).predict(X), point.predict(X))
+    assert max(point.score(X, y) for point in path) > (1 / classes + 0.15 if classes else 0.3)
+
+
+@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("columns", ["constant", "huge", "nearly empty"])
+def test_awkward_columns(name, columns, assert_faithful):
+    random = np.random.default_rng(0)
+    x, y = random.normal(size=(60, 2)), np.arange(60) % 2
+    X = {"constant": 0 * x, "huge": 1.7e15 + 1e9 * x, "nearly empty": np.where(x > 2, x, np.nan)}[columns]
+    assert_faithful(clone(MODELS[name][0]).set_params(loss="log_loss").fit(X, y), X)
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize(
+    "model", [SparseLinear(), PrunedTree(loss="log_loss"), RefittedBoosting(), VotingTrees(), PrunedNetwork(steps=99)]
+)
+def test_check_estimator(model):
+    check_estimator(model)
+
+
+def test_absolute_error_aims_at_the_median():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(4000, 1))
+    y = X[:, 0] + random.exponential(size=4000)
+    at_zero = [SparseLinear(loss=loss).fit(X, y).predict([[0]])[0] for loss in ("absolute_error", "squared_error")]
+    assert at_zero == pytest.approx([np.log(2), 1], abs=0.05)
+
+
+def test_class_weights_move_the_threshold_and_not_the_probability():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(8000, 1))
+    y = random.random(8000) < 1 / (1 + np.exp(3 - X[:, 0]))
+    model = SparseLinear(loss="log_loss", balanced=True).fit(X, y)
+    assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
+    assert model.predict(X).mean() > 0.25

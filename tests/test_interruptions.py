@@ -1,0 +1,81 @@
+"""A search that is stopped, or cannot write, loses nothing and leaves no process behind."""
+
+import os
+import signal
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import pandas as pd
+import pytest
+from sklearn.datasets import make_friedman1
+
+psutil, resource = pytest.importorskip("psutil"), pytest.importorskip("resource")
+SELECT = [sys.executable, "-m", "socbench", "select", "table.csv", "--target", "y", "--out", "out"]
+
+
+@pytest.fixture(autouse=True)
+def earlier_output(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    X, y = make_friedman1(20_000, random_state=0)
+    pd.DataFrame(X).assign(y=y).to_csv("table.csv", index=False)
+    Path("out").mkdir()
+    for name in ("model.json", "report.html"):
+        Path("out", name).write_text("earlier")
+    yield
+    assert {path.name: path.read_text() for path in Path("out").iterdir()} == {
+        "model.json": "earlier",
+        "report.html": "earlier",
+    }
+
+
+def working_children(process):
+    """Wait until the search's two workers have done some work."""
+    while process.poll() is None:
+        children = psutil.Process(process.pid).children()
+        if len(workers := [each for each in children if each.cpu_times().user > 2.5]) == 2:
+            return children, workers
+        time.sleep(0.05)
+    raise AssertionError(process.stderr.read())
+
+
+@pytest.mark.parametrize(
+    ("stop", "status", "message"),
+    [
+        (lambda process, _: os.killpg(process.pid, signal.SIGINT), 130, "interrupted"),
+        (lambda process, _: process.terminate(), 130, "interrupted"),
+        (lambda _, workers: workers[0].kill(), 1, "a worker was killed"),
+    ],
+    ids=["Ctrl-C", "terminated", "killed worker"],
+)
+def test_stopping_a_search(stop, status, message):
+    def as_in_a_terminal():
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        os.setsid()
+
+    with subprocess.Popen(
+        [*SELECT, "--jobs", "2"], stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
+    ) as process:
+        children, workers = working_children(process)
+        stop(process, workers)
+        errors = process.communicate(timeout=60)[1]
+    assert process.returncode == status
+    assert errors.splitlines() == [line for line in errors.splitlines() if message in line] != []
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, timeout=3)[1])
+
+
+@pytest.mark.parametrize(("room", "message"), [(0, "Cannot write to out"), (20_000, "too large")])
+def test_a_full_disk(room, message):
+    def limit():
+        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
+
+    run = subprocess.run(
+        [*SELECT, "--families", "tree", "--max-soc", "5", "--jobs", "1"],
+        capture_output=True,
+        text=True,
+        preexec_fn=limit,
+        check=False,
+    )
+    assert run.returncode == 2
+    assert message in run.stderr

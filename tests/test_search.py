@@ -1,0 +1,288 @@
+"""TradeoffSearchCV, as its users call it."""
+
+import pickle
+
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from pipelines import table
+from sklearn import ensemble
+from sklearn.base import clone, is_classifier
+from sklearn.datasets import make_classification, make_friedman1
+from sklearn.exceptions import NotFittedError
+from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
+from sklearn.metrics import get_scorer, make_scorer, mean_squared_error
+from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
+from sklearn.neighbors import KNeighborsRegressor
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import NuSVC
+from sklearn.tree import DecisionTreeRegressor
+from sklearn.utils.estimator_checks import check_estimator
+
+from socbench import TradeoffSearchCV, size, soc
+from socbench.errors import InputError, NoCandidateError
+
+RAW, SIGNAL = table(0, rows=250)
+X, y = make_friedman1(200, 6, noise=0.5, random_state=0)
+QUICK = ["linear", "tree"]
+COMPARED = ["id", "score", "soc", "size", "status"]
+
+
+def search(candidates=QUICK, **options):
+    return TradeoffSearchCV(candidates, random_state=0, **options)
+
+
+@pytest.fixture(scope="module")
+def default():
+    return search(None).fit(RAW, SIGNAL)
+
+
+def test_default_search_on_a_raw_table(default, assert_faithful):
+    results = default.results_
+    assert {"constant", "linear", "tree", "model_tree", "mlp", "svm", "distilled"} <= set(results["family"])
+    assert set(results["status"]) == {"ok", "dropped"}
+    assert results.loc[results["status"] == "dropped", "reason"].str.contains("is better").all()
+    within = results[results["score"] >= 1.02 * results["score"].max()]
+    assert results.loc[default.best_index_, "soc"] == within["soc"].min()
+    assert (default.best_soc_, default.best_size_) == (soc(default), size(default))
+    assert default.frontier_["score"].is_monotonic_increasing
+    assert default.score(RAW, SIGNAL) == pytest.approx(get_scorer("neg_mean_absolute_error")(default, RAW, SIGNAL))
+    assert not hasattr(default, "predict_proba")
+    assert_faithful(default, RAW)
+    assert "chosen" in [text.get_text() for text in default.plot().get_legend().get_texts()]
+
+
+def test_drop_and_its_paired_interval(default):
+    finished = default.results_.query("status == 'ok'")
+    best, constant = finished.loc[finished["score"].idxmax()], finished.iloc[0]
+    losses = (np.array(best["fold_scores"]) - constant["fold_scores"]) / -best["score"]
+    # Student's t for four degrees of freedom; a fold tests a quarter as many rows as it trains on.
+    reach = 2.7764 * losses.std(ddof=1) * (1 / 5 + 1 / 4) ** 0.5
+    assert list(constant[["drop_low", "drop", "drop_high"]]) == pytest.approx(
+        losses.mean() + reach * np.array([-1, 0, 1]), 1e-4
+    )
+
+
+def test_select_chooses_again_without_a_search(default):
+    other = pickle.loads(pickle.dumps(default))
+    assert other.select(RAW, SIGNAL, max_drop=0.3).best_soc_ < default.best_soc_
+    assert other.select(RAW, SIGNAL, max_drop=0, max_soc=9, max_size=12).best_soc_ <= 9 >= other.best_size_ - 3
+    assert other.select(RAW, SIGNAL, min_score=-1e9).best_soc_ == 1
+    with pytest.raises(NoCandidateError, match=r"nearest is \w+\("):
+        other.select(RAW, SIGNAL, min_score=0)
+    assert other.select(RAW, SIGNAL).best_index_ == default.best_index_
+    pd.testing.assert_frame_equal(other.results_[COMPARED], default.results_[COMPARED])
+
+
+def test_confidence_is_more_careful():
+    plain, careful = (search(max_drop=0.15, confidence=level).fit(X, y) for level in (None, 0.99))
+    assert careful.best_soc_ > plain.best_soc_
+
+
+def test_a_refit_that_breaks_the_budget_gives_way_to_the_next():
+    # Only all 16 rows together are enough for a second level.
+    pair = (DecisionTreeRegressor(min_samples_leaf=4), {})
+    fitted = search([pair], max_drop=0, max_soc=3, cv=[(np.arange(0, 16, 2), np.arange(1, 16, 2))]).fit(
+        np.arange(16.0)[:, None], np.arange(16.0)
+    )
+    assert fitted.results_["soc"].tolist() == [1, 3]
+    assert fitted.best_soc_ == 1
+
+
+def test_budget_skips_what_cannot_fit():
+    fitted = search(["svm", "boosting"], max_soc=20).fit(X, y)
+    assert set(fitted.results_["family"]) == {"constant", "boosting"}
+    assert fitted.results_["soc"].max() < 60
+
+
+@pytest.mark.parametrize(
+    ("estimator", "grid"),
+    [
+        (
+            make_pipeline(StandardScaler(), Ridge()),
+            {"ridge__alpha": [0.1, 99], "standardscaler__with_std": [True, False]},
+        ),
+        (
+            make_pipeline(StandardScaler(), ensemble.ExtraTreesRegressor(random_state=0)),
+            {"extratreesregressor__n_estimators": [2, 5]},
+        ),
+        (DecisionTreeRegressor(random_state=0), {"max_depth": [1, 3, 40, None]}),
+        (ensemble.RandomForestRegressor(random_state=0), {"n_estimators": [1, 3, 6], "max_depth": [2, 4]}),
+        (ensemble.GradientBoostingRegressor(subsample=0.7, random_state=0), {"n_estimators": [9, 3]}),
+        (ensemble.GradientBoostingRegressor(n_iter_no_change=1, tol=1, random_state=0), {"n_estimators": [2, 30, 50]}),
+        (ensemble.HistGradientBoostingRegressor(max_features=0.5, random_state=0), {"max_iter": [2, 7]}),
+    ],
+)
+def test_pairs_score_as_in_grid_search(estimator, grid):
+    plain = (
+        GridSearchCV(estimator, grid, scoring={"r2": "r2", "soc": lambda model, *_: soc(model)}, cv=3, refit=False)
+        .fit(X, y)
+        .cv_results_
+    )
+    ours = search([(estimator, grid)], scoring="r2", cv=3).fit(X, y).results_[1:]
+    assert len(ours) == len(plain["params"])
+    for row in ours.itertuples():
+        place = plain["params"].index(row.params)
+        assert row.score == pytest.approx(plain["mean_test_r2"][place], abs=1e-12)
+        assert row.soc == np.median([plain[f"split{fold}_test_soc"][place] for fold in range(3)])
+
+
+def test_failures_are_rows_unless_all_fail():
+    labels = np.arange(200) % 10 == 0
+    results = search([(NuSVC(), {"nu": [0.5]}), "tree"]).fit(X, labels).results_.set_index("family")
+    assert results.loc["NuSVC", "status"] == "failed"
+    assert "infeasible" in results.loc["NuSVC", "reason"]
+    with pytest.raises(NoCandidateError, match="KNeighborsRegressor has no reader"):
+        search([(KNeighborsRegressor(), {})]).fit(X, y)
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "task", "scoring"),
+    [
+        (y.round(), {}, "regression", "neg_mean_absolute_error"),
+        (y // 8, {}, "classification", "accuracy"),
+        (y // 8 / 2, {}, "regression", "neg_mean_absolute_error"),
+        (pd.Series(y // 8).map("class {}".format), {}, "classification", "accuracy"),
+        (y // 8, {"scoring": "r2"}, "regression", "r2"),
+        (
+            y // 8,
+            {"scoring": make_scorer(mean_squared_error, greater_is_better=False)},
+            "regression",
+            "neg_mean_squared_error",
+        ),
+        (y // 8, {"candidates": [(Ridge(), {})]}, "regression", "neg_mean_absolute_error"),
+        (y.round(), {"task": "classification"}, "classification", "accuracy"),
+        (y > 21, {}, "classification", "balanced_accuracy"),
+        (y > 14, {"scoring": "roc_auc"}, "classification", "roc_auc"),
+    ],
+)
+def test_task_and_scoring(target, options, task, scoring):
+    fitted = search(**{"candidates": ["tree"]} | options).fit(X, target)
+    assert (fitted.task_, fitted.scoring_, is_classifier(fitted)) == (task, scoring, task == "classification")
+    assert fitted.score(X, target) == pytest.approx(get_scorer(scoring)(fitted, X, target))
+
+
+def test_rare_positives_do_not_choose_the_constant():
+    columns, labels = make_classification(600, weights=[0.95], class_sep=0.7, random_state=0)
+    fitted = search().fit(columns, labels)
+    assert fitted.predict(columns)[labels == 1].mean() > 0.5
+    assert fitted.predict_proba(columns).shape == (600, 2)
+
+
+def test_rows_sorted_by_the_target_score_as_shuffled_ones():
+    order = np.argsort(y)
+    assert search(max_drop=0).fit(X[order], y[order]).best_score_ == pytest.approx(
+        search(max_drop=0).fit(X, y).best_score_, rel=0.15
+    )
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_groups_stay_together(task):
+    groups = np.arange(200) // 4
+    copies, noise = X[groups], np.random.default_rng(0).normal(size=50)[groups]
+    target = noise if task == "regression" else noise > 0
+    apart, together = (search(["tree"], max_drop=0).fit(copies, target, own).best_score_ for own in (None, groups))
+    assert apart > together + 0.2
+
+
+def test_categories_and_empty_cells_that_one_fold_has():
+    frame = pd.DataFrame(
+        {"x": np.r_[np.nan, X[1:, 3]], "kind": ["once", *"ab" * 99, None], "town": np.arange(200) ** 2 // 900}
+    )
+    frame = frame.astype({"town": str})
+    fitted = search([*QUICK, "svm"], max_drop=0).fit(frame, y + 9 * (frame["kind"] == "a"))
+    assert "failed" not in set(fitted.results_["status"])
+    assert np.isfinite(fitted.predict(frame.assign(town="new"))).all()
+    with pytest.raises(InputError, match="'kind', row 1: 'new' was not seen"):
+        fitted.predict(frame.assign(kind="new"))
+
+
+def test_it_keeps_no_rows():
+    sizes = [
+        len(pickle.dumps(search([(Ridge(), {}), "linear"]).fit(*make_friedman1(rows, random_state=0))))
+        for rows in (2000, 8000)
+    ]
+    assert sizes[1] < 1.2 * sizes[0]
+
+
+@pytest.mark.parametrize("cv", [3, KFold(2), TimeSeriesSplit(4), ShuffleSplit(1, random_state=0)])
+def test_inside_other_tools_with_any_splitter(cv):
+    model = make_pipeline(StandardScaler(), clone(search(["linear"], cv=cv)))
+    assert cross_val_score(model, X, y, cv=2, scoring="r2").min() > 0.5
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("task", [None, "regression", "classification"])
+def test_check_estimator(task):
+    check_estimator(search(["tree"], task=task, cv=2))
+
+
+def test_results_do_not_depend_on_the_jobs(default):
+    pd.testing.assert_frame_equal(
+        search(None, n_jobs=2).fit(RAW, SIGNAL).results_[COMPARED], default.results_[COMPARED], check_exact=True
+    )
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_dask_cluster_gives_the_same_results(default):
+    distributed = pytest.importorskip("distributed")
+    with (
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,
+        distributed.Client(cluster) as client,
+        distributed.get_task_stream(client) as tasks,
+        joblib.parallel_config(backend="dask"),
+    ):
+        results = search(None).fit(RAW, SIGNAL).results_
+    assert len(tasks.data) > 20
+    pd.testing.assert_frame_equal(results[COMPARED], default.results_[COMPARED], check_exact=True)
+
+
+def test_time_limit_keeps_what_finished(monkeypatch):
+    calls = []
+
+    def scoring(model, X, y):
+        calls.append(model)
+        return get_scorer("r2")(model, X, y)
+
+    # A clock that runs by the work done, so that the test does not depend on the machine.
+    for module in ("estimator", "evaluation", "trials"):
+        monkeypatch.setattr(f"socbench.search.{module}.time", lambda: len(calls))
+    fitted = search(None, scoring=scoring, time_limit=150).fit(X, y)
+    assert 100 < len(calls) <= 150
+    assert fitted.best_score_ > 0.5
+    assert "svm" not in set(fitted.results_["family"])
+    assert search(None, scoring=scoring, time_limit=1).fit(X, y).best_soc_ == 1
+
+
+def test_progress_bar(capsys):
+    search(["tree"]).fit(X, y)
+    assert not capsys.readouterr().err
+    search(["tree"], verbose=1).fit(X, y)
+    assert "Searching" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(
+    ("options", "target", "message"),
+    [
+        ({"candidates": ["trees"]}, y, "'trees'.*linear, tree"),
+        ({"candidates": "tree"}, y, "must be a list"),
+        ({"candidates": ["forest"]}, y, "suits this target"),
+        ({"candidates": [(LinearRegression(), {}), (LogisticRegression(), {})]}, y, "mix"),
+        ({"max_drop": -1}, y, "max_drop"),
+        ({"max_soc": 0}, y, "max_soc"),
+        ({"confidence": 95}, y, "confidence"),
+        ({"time_limit": 0}, y, "time_limit"),
+        ({"scoring": "mae"}, y, "no scorer 'mae'"),
+        ({"task": "ranking"}, y, "ranking"),
+        ({"task": "regression"}, np.array(["a", "b"] * 100), "target of numbers"),
+        ({}, np.r_[y[1:], np.nan], "row 200"),
+        ({}, np.ones(200, dtype=int), "one class"),
+    ],
+)
+def test_bad_arguments_are_named(options, target, message):
+    with pytest.raises(InputError, match=message):
+        search(**options).fit(X, target)
+    with pytest.raises(NotFittedError):
+        search(**options).predict(X)

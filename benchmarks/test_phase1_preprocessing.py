@@ -11,7 +11,7 @@ OURS = expected("preprocessing")
 
 
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-@pytest.mark.parametrize("name", [on(name, name, id=name) for name in DATASETS])
+@pytest.mark.parametrize("name", [on(name, name, id=name) for name in OURS["paper"]])
 def test_rows_and_columns(name, protocol, study, soc_record):
     data, wanted = study(name, protocol).data, OURS[protocol][name]
     holdout = None if data.whole.y_test is None else len(data.whole.y_test)

@@ -9,7 +9,7 @@ import pytest
 def timed(call, budget=0.5):
     """The call's result, and the best time of as many repeats as fit in the budget."""
     times = []
-    while sum(times) < budget and len(times) < 30:
+    while sum(times) < budget * (4 if len(times) < 4 else 1) and len(times) < 30:
         started = time.perf_counter()
         result = call()
         times.append(time.perf_counter() - started)

@@ -124,8 +124,9 @@ class Builder:
                 result[place] = Number(slot)
         return result
 
-    def bins(self, feature: Feature, edges: Floats) -> Lookup:
+    def bins(self, feature: Feature, edges: Any) -> Lookup:
         """The number of `edges` that the feature exceeds."""
+        edges = floats(edges)
         if isinstance(feature, Lookup):
             return feature.mapped(lambda x: np.searchsorted(edges, x))
         [feature] = self.comparable([feature])

@@ -26,9 +26,9 @@ def _number(cell, column, may_be_empty):
     "_days": '''
 def _days(cell):
     """A date, or its ISO text, as days since 1970-01-01. A number is taken to be that already."""
-    if _is_empty(cell) or isinstance(cell, (int, float)):
-        return cell
     text = str(cell)
+    if text.count("-") < 2 or text.startswith("-"):
+        return cell
     year, month, day = (int(part) for part in text[:10].split("-"))
     year, month = (year - 1, month + 12) if month < 3 else (year, month)
     days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month - 457) // 5 + day - 719469

@@ -114,8 +114,17 @@ class PathModel(BaseEstimator, ABC):
         if self.loss == "log_loss":
             check_classification_targets(y)
             self.classes_, y = np.unique(y, return_inverse=True)
+            if self.balanced and len(self.classes_) == 2 and not self.gives_shares:
+                # This undoes the weights in the probability. The threshold moves by as much.
+                self.offset_ = float(logit(y.mean()))
         if len(y) > self.max_rows:
-            kept = np.sort(random.permutation(len(y))[: self.max_rows])
+            kept = random.permutation(len(y))
+            if self.balanced and self.loss == "log_loss":
+                # Each class in turn, so that a rare one keeps all its rows.
+                turn = np.empty(len(y))
+                turn[np.argsort(y[kept], kind="stable")] = np.concatenate([np.arange(n) for n in np.bincount(y)])
+                kept = kept[np.argsort(turn, kind="stable")]
+            kept = np.sort(kept[: self.max_rows])
         target = self._class_target(y[kept]) if self.loss == "log_loss" else self._number_target(y[kept].astype(float))
         return Rows(X[kept], self.n_codes_, has_empty, target, random)
 
@@ -130,9 +139,6 @@ class PathModel(BaseEstimator, ABC):
         if n < 2:
             raise InputError("A classifier needs two classes, and y has only one class.")
         weight = compute_sample_weight("balanced" if self.balanced else None, labels)
-        if self.balanced and n == 2 and not self.gives_shares:
-            # This undoes the weights in the probability. The threshold moves by as much.
-            self.offset_ = float(logit((labels.sum() + 0.5) / (len(labels) + 1)))
         return Target(self.loss, (labels == np.arange(n == 2, n)[:, None]).astype(float), weight)
 
     def _number_target(self, y: Floats) -> Target:

@@ -10,6 +10,7 @@ from socbench.reporting.table import Table
 if TYPE_CHECKING:
     from socbench.search.table_search import Scored, Selection
 
+_FEW_ROWS = 5
 _TITLES = {"chosen": "chosen", "most_accurate": "most accurate", "constant": "constant"}
 
 
@@ -18,6 +19,10 @@ def cautions(selection: "Selection") -> list[str]:
         f"Column {name!r} alone predicts the target almost perfectly. If it is a leak, --drop it."
         for name in selection.giveaways
     ]
+    if selection.search.task_ == "classification":
+        counts = selection.table.y.value_counts()
+        if rare := [f"{name!r} ({n})" for name, n in counts[counts < _FEW_ROWS].items()]:
+            lines.append(f"Some classes have too few rows to learn, or are typos: {', '.join(rare[:10])}.")
     if not selection.beats_constant:
         lines.append("Nothing beats the constant prediction on the holdout by more than noise.")
     elif selection.models["chosen"].row["family"] == "constant":

@@ -33,6 +33,10 @@ from socbench.search.trials import one_thread
 MOST_CLASSES = 1000
 # The rest of a time limit is left for the refit.
 _SEARCHING_SHARE = 0.85
+# More test rows in a fold would change no choice, and scoring would take longer than fitting.
+_MOST_TEST_ROWS = 40_000
+# An SVM learns from a small sample, and so cannot win on a large table.
+_MOST_KERNEL_ROWS = 20_000
 
 
 def _choice_has(method: str) -> Any:
@@ -131,6 +135,11 @@ class TradeoffSearchCV(BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         splits = folds_of(self.cv, X, y, self.task_, groups, seed)
         self._overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
+
+        if not pairs:
+            splits = [(train, _sample(test, _MOST_TEST_ROWS, seed)) for train, test in splits]
+        if self.candidates is None and len(y) > _MOST_KERNEL_ROWS:
+            names.remove("svm")
 
         named = families_for(names, self._problem(y, seed))
         prepared = [self._fold(X, y, split, bool(names)) for split in splits]
@@ -237,13 +246,13 @@ class TradeoffSearchCV(BaseEstimator):
         return Problem.of(y, self.task_, self._metric, self._contents or [], seed, self.max_soc)
 
     def _fold(self, X: Any, y: Any, split: tuple[Any, Any], prepare: bool) -> Fold:
-        (X_train, y_train), (X_test, y_test) = ((_safe_indexing(X, rows), y[rows]) for rows in split)
+        train, test = split
         if not prepare:
-            return Fold(X_train, y_train, X_test, y_test)
-        encoder = TableEncoder(self._contents).fit(X_train)
+            return Fold(_safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test])
+        encoder = TableEncoder(self._contents).fit(_safe_indexing(X, train))
         # The whole table at once, so that an error names the user's own row.
         table = encoder.transform(X)
-        return Fold(table[split[0]], y_train, table[split[1]], y_test, encoder)
+        return Fold(table[train], y[train], table[test], y[test], encoder)
 
     def _report(self, results: pd.DataFrame) -> None:
         others = results[results["family"] != "constant"]
@@ -299,6 +308,10 @@ class TradeoffSearchCV(BaseEstimator):
 
 
 model_reader.register(TradeoffSearchCV, read_search)
+
+
+def _sample(rows: Any, most: int, seed: int) -> Any:
+    return rows if len(rows) <= most else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
 
 
 def _check_target(y: Any, task: str) -> None:

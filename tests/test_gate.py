@@ -1,6 +1,7 @@
 """The soc_benchmark fixture, through real pytest runs in scratch projects."""
 
 import json
+import sys
 
 import pytest
 
@@ -45,10 +46,13 @@ def project(pytester, monkeypatch):
         def cases(self):
             return json.loads(self.baseline.read_text())["cases"]
 
-    # pytester forgets the modules that a run loaded, and compiled ones cannot be loaded twice.
-    import socbench.plugin.model_benchmark
-    import socbench.reporting.output  # noqa: F401
+    def forget_the_project(_):
+        for name in ("test_models", "conftest"):
+            sys.modules.pop(name, None)
 
+    # pytester would forget every module that a run loaded, and compiled ones cannot be loaded twice.
+    monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", forget_the_project)
+    forget_the_project(None)
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     pytester.makeini("[pytest]")
     project = Project()
@@ -158,6 +162,19 @@ def test_a_skipped_or_broken_test_is_not_gone(project, old, new, how):
     project.edit(old, new)
     project.run("--socbench-update", *how)
     assert project.baseline.read_text() == before
+
+
+@pytest.mark.parametrize("how", [[], ["-n", "2"]])
+def test_a_test_that_the_project_deselects_is_not_gone(project, pytester, how):
+    pytester.makeconftest(
+        "def pytest_collection_modifyitems(config, items): config.hook.pytest_deselected(items=[items.pop()])"
+    )
+    project.run(*how).assert_outcomes(passed=2)
+
+
+def test_a_target_in_a_table_of_one_column(project):
+    project.edit("Ridge(0.1), X, y", "Ridge(0.1), X, y[:, None], score_tolerance=0")
+    project.run().assert_outcomes(passed=3)
 
 
 def test_files_that_are_not_ours_are_left_alone(project, pytester):

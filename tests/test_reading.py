@@ -214,3 +214,9 @@ def test_any_edit_gives_a_table_or_a_clear_error(tmp_path, edits):
 def test_any_bytes_give_a_clear_error(tmp_path, content, suffix):
     with pytest.raises(InputError):
         read(saved(tmp_path, content, f"table{suffix}"))
+
+
+def test_a_later_file_is_read_as_the_training_table_unless_it_shows_otherwise(tmp_path):
+    for content, value in (("x;z\n1.234;7\n", 1234), ("x,z\n1.234,7.5\n", 1.234)):
+        table = UserTable(saved(tmp_path, content)).as_expected({"x": "number"}, {}, {"decimal": ","})
+        assert table["x"].tolist() == [value]

@@ -11,6 +11,8 @@ from socbench.data.cells import Cells
 from socbench.data.table_files import ReadOptions, read_cells, tidy
 from socbench.errors import InputError
 
+_SAMPLE = 50
+
 
 class UserTable:
     def __init__(self, path: Path, options: ReadOptions | None = None) -> None:
@@ -40,7 +42,10 @@ class UserTable:
 
     def as_expected(self, kinds: dict[str, str], categories: dict[str, Any], reading: dict[str, str]) -> pd.DataFrame:
         """The columns that a model needs, under its names and with its spelling of the categories."""
-        self.reading = dict(reading)
+        # The file may have been saved another way than the training table, and only its other columns show it.
+        sample = (Cells(column) for _, column in self.cells.iloc[:_SAMPLE, :_SAMPLE].items())
+        marks = {own.decimal_evidence for own in sample if reading.get("decimal") == "," and own.kind() == "number"}
+        self.reading = reading | ({"decimal": "."} if marks - {None} == {"."} else {})
         cells = {name: Cells(self.cells[self.find(name)]) for name in kinds}
         return self._convert(cells, kinds, categories, False)
 

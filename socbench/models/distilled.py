@@ -45,11 +45,12 @@ class DistilledTree(PathModel):
         )
         lesson = replace(rows, X=X, target=Target("squared_error", taught, np.ones(len(X))))
         deepest = max(int(np.log2(len(X) / _ROWS_IN_A_LEAF)) - 1, 1)
-        students = [
-            (float(np.abs(tree.scores(judging) - judged).mean()), 2 * depth + 2 * min(n_terms, X.shape[1]) + 1, tree)
-            for n_terms in _STUDENTS[: np.searchsorted(_STUDENTS, X.shape[1]) + 1]
-            for depth, tree in SparseModelTrees(size=deepest, n_terms=n_terms, min_leaf=_ROWS_IN_A_LEAF)._grow(lesson)
-        ]
+        students = []
+        for n_terms in _STUDENTS[: np.searchsorted(_STUDENTS, X.shape[1]) + 1]:
+            leaf = 2 * min(n_terms, X.shape[1]) + 1
+            depth = min(deepest, max((self.size - leaf) // 2, 1))
+            for levels, tree in SparseModelTrees(size=depth, n_terms=n_terms, min_leaf=_ROWS_IN_A_LEAF)._grow(lesson):
+                students.append((float(np.abs(tree.scores(judging) - judged).mean()), 2 * levels + leaf, tree))
         cheapest = min(cost for _, cost, _ in students)
         for size in [*range(9, self.size, 2), self.size]:
             affordable = [student for student in students if student[1] <= max(size, cheapest)]

@@ -5,6 +5,7 @@ and a child's is its parent's less its sibling's.
 """
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,9 +39,18 @@ def bin_column(values: Floats, weight: Floats, max_bins: int) -> Ints:
     return bins[position]
 
 
+@cache
+def _packing(n: int) -> tuple[Ints, Ints, Ints]:
+    """The row and the column of each packed entry, and each matrix entry's place among them."""
+    first, second = np.triu_indices(n)
+    position = np.empty((n, n), dtype=np.intp)
+    position[first, second] = position[second, first] = np.arange(len(first))
+    return first, second, position
+
+
 def binned_grams(design: Floats, bins: Ints, n_bins: int) -> Floats:
     """Sum the rows' outer products for each column and bin, as packed upper triangles."""
-    first, second = np.triu_indices(design.shape[1])
+    first, second, _ = _packing(design.shape[1])
     n_columns = bins.shape[1]
     sums = np.zeros((n_columns * n_bins, len(first)))
     for start in range(0, len(design), _CHUNK_ROWS):
@@ -58,10 +68,7 @@ def penalised_errors(packed: Floats, diagonal: Floats) -> Floats:
 
     With y as the last column, that is the square of the Cholesky factor's last entry.
     """
-    first, second = np.triu_indices(len(diagonal))
-    position = np.empty((len(diagonal), len(diagonal)), dtype=np.intp)
-    position[first, second] = position[second, first] = np.arange(len(first))
-    grams = packed.take(position, axis=-1)
+    grams = packed.take(_packing(len(diagonal))[2], axis=-1)
     grams += np.diag(diagonal)
     return np.asarray(np.linalg.cholesky(grams)[..., -1, -1] ** 2)
 
@@ -69,10 +76,10 @@ def penalised_errors(packed: Floats, diagonal: Floats) -> Floats:
 def fit_ridge(gram: Floats, penalty: float, negligible: float) -> LinearFit:
     """Regress y on x. A column whose sum of squares is `negligible` gets a slope of exactly 0."""
     means = gram[0, 1:] / gram[0, 0]
-    centred = gram[1:, 1:] - np.outer(gram[0, 1:], means)
+    centred = gram[1:, 1:] - gram[0, 1:, None] * means
     varying = np.flatnonzero(centred.diagonal()[:-1] > negligible)
-    xx, xy = centred[varying][:, varying], centred[varying, -1]
-    solved = np.linalg.solve(xx + penalty * np.eye(len(varying)), np.column_stack([xy, xx]))
+    xx, xy = centred.take(varying, 0).take(varying, 1), centred[varying, -1]
+    solved = np.linalg.solve(xx + penalty * np.eye(len(varying)), np.concatenate([xy[:, None], xx], axis=1))
     slopes = solved[:, 0]
     weights = np.zeros(len(gram) - 1)
     weights[1 + varying] = slopes

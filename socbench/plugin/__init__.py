@@ -36,6 +36,12 @@ def pytest_configure(config: pytest.Config) -> None:
         config.pluginmanager.register(Collector(config), "socbench-collector")
 
 
+def pytest_deselected(items: list[pytest.Item]) -> None:
+    # Only the workers collect under xdist, and the controller must not take these tests for gone.
+    for item in items:
+        getattr(item.config, "workeroutput", {}).setdefault(PROPERTY, []).append(item.nodeid)
+
+
 @pytest.fixture
 def soc_record(request: pytest.FixtureRequest) -> Callable[[str, Any], None]:
     """`soc_record(section, rows)` adds rows to this run's results.json, and so to its tables."""

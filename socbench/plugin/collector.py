@@ -44,6 +44,10 @@ class Collector:
     def pytest_deselected(self, items: list[pytest.Item]) -> None:
         self.unfinished.update(plain_id(item.nodeid) for item in items)
 
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_testnodedown(self, node: Any) -> None:
+        self.unfinished.update(map(plain_id, getattr(node, "workeroutput", {}).get(PROPERTY, [])))
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
         self.pytest_collectreport(report)

@@ -43,7 +43,7 @@ class ModelBenchmark:
         """The result has `score` and `soc`. A `FrozenEstimator` is scored as it is, on all the rows."""
         __tracebackhide__ = True
         check_consistent_length(X, y)
-        y = np.asarray(y)
+        y = np.ravel(y) if np.shape(y)[1:] == (1,) else np.asarray(y)
         task = stated_task(None, scoring, [model]) or inferred_task(y)
         metric = Metric.of(scoring or default_scoring(task, y))
         if isinstance(model, FrozenEstimator):

@@ -24,16 +24,16 @@ _MEDIAN_METRICS = (
 
 
 def _mean_absolute_error(model: Any, X: Any, y: Any) -> float:
-    return -float(np.abs(np.ravel(model.predict(X)) - np.asarray(y)).mean())
+    return -float(np.abs(np.ravel(model.predict(X)) - np.ravel(y)).mean())
 
 
 def _accuracy(model: Any, X: Any, y: Any) -> float:
-    return float((np.ravel(model.predict(X)) == np.asarray(y)).mean())
+    return float((np.ravel(model.predict(X)) == np.ravel(y)).mean())
 
 
 def _balanced_accuracy(model: Any, X: Any, y: Any) -> float:
-    classes = pd.factorize(np.asarray(y))[0]
-    return float((np.bincount(classes, np.ravel(model.predict(X)) == np.asarray(y)) / np.bincount(classes)).mean())
+    classes = pd.factorize(np.ravel(y))[0]
+    return float((np.bincount(classes, np.ravel(model.predict(X)) == np.ravel(y)) / np.bincount(classes)).mean())
 
 
 # scikit-learn's scorers spend longer checking their input than a cheap model takes to predict.

@@ -21,7 +21,7 @@ def shuffled_folds(y: Any, task: str, groups: Any, seed: int, n_folds: int = N_F
         raise InputError(
             f"{n_folds} folds need at least {n_folds} {'rows' if groups is None else 'groups'}, not {what}."
         )
-    labels = pd.factorize(np.asarray(y))[0]
+    labels = pd.factorize(np.ravel(y))[0] if task == "classification" else np.zeros(len(y), dtype=int)
     stratified = task == "classification" and np.bincount(labels).max() >= n_folds
     if groups is None:
         splitter = StratifiedKFold if stratified else KFold

@@ -40,14 +40,14 @@ GRIDS = {
 }
 
 
-@pytest.mark.parametrize("name", GRIDS)
-def test_pairs_against_grid_search(name, race):
+@pytest.mark.parametrize(("name", "scoring"), [*((name, "neg_mean_absolute_error") for name in GRIDS), ("ridge", "r2")])
+def test_pairs_against_grid_search(name, scoring, race):
     X, y = make_friedman1(1000, noise=1, random_state=0)
     ours, theirs = race(
         "TradeoffSearchCV",
-        f"{name}, 1,000 × 10",
-        lambda: TradeoffSearchCV([GRIDS[name]], max_drop=0, scoring="r2", cv=5).fit(X, y),
-        ("GridSearchCV", lambda: GridSearchCV(*GRIDS[name], scoring="r2", cv=5).fit(X, y)),
+        f"{name}, {scoring}",
+        lambda: TradeoffSearchCV([GRIDS[name]], max_drop=0, scoring=scoring, cv=5).fit(X, y),
+        ("GridSearchCV", lambda: GridSearchCV(*GRIDS[name], scoring=scoring, cv=5).fit(X, y)),
     )
     assert ours.best_score_ == pytest.approx(theirs.best_score_)
 

@@ -116,3 +116,14 @@ def test_class_weights_move_the_threshold_and_not_the_probability():
     model = SparseLinear(loss="log_loss", balanced=True).fit(X, y)
     assert model.predict_proba(X)[:, 1].mean() == pytest.approx(y.mean(), abs=0.005)
     assert model.predict(X).mean() > 0.25
+
+
+@pytest.mark.parametrize("style", ["logs", "bends", "bins"])
+def test_a_wide_table_keeps_the_column_that_matters(style):
+    X = np.random.default_rng(0).normal(size=(200, 500))
+    assert SparseLinear(size=1, style=style).fit(X, X[:, 437]).score(X, X[:, 437]) > 0.6
+
+
+def test_a_sample_of_a_large_table_keeps_the_rare_class():
+    X, y = np.arange(5000.0)[:, None], np.arange(5000) >= 4990
+    assert PrunedTree(loss="log_loss", balanced=True, max_rows=40, size=1).fit(X, y).predict(X[y]).all()

@@ -286,3 +286,14 @@ def test_bad_arguments_are_named(options, target, message):
         search(**options).fit(X, target)
     with pytest.raises(NotFittedError):
         search(**options).predict(X)
+
+
+def test_a_small_table_still_gets_a_large_accurate_model():
+    random = np.random.default_rng(0)
+    columns = random.normal(size=(800, 6))
+    target = np.sin(columns @ random.normal(size=(6, 4)) / 2).sum(axis=1)
+    folds = KFold(5, shuffle=True, random_state=0)
+    boosting = cross_val_score(
+        ensemble.HistGradientBoostingRegressor(), columns, target, cv=folds, scoring="neg_mean_absolute_error"
+    )
+    assert search(["mlp"], max_drop=0, cv=folds).fit(columns, target).best_score_ > 0.5 * boosting.mean()

@@ -108,9 +108,12 @@ def _text(path: Path, encoding: str | None) -> str:
 
     try:
         with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            content = file.read(MOST_BYTES + 1) if path.suffix.lower() == ".gz" else file.read()
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{path} unpacks to more than the limit of {MOST_BYTES / 1024**3:.0f} GiB.")
+            # Seeking unpacks in small pieces, so a file past the limit never fills the memory.
+            file.seek(MOST_BYTES)
+            if file.read(1):
+                raise InputError(f"{path} unpacks to more than the limit of {MOST_BYTES / 1024**3:.0f} GiB.")
+            file.seek(0)
+            content = file.read()
         text = (
             content.decode(encoding)
             if encoding

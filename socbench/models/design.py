@@ -61,16 +61,21 @@ class Design:
 Group = tuple[int, int, int, list[tuple[float, float]]]
 
 
-def make_design(rows: Rows, style: str) -> tuple[Design, Floats]:
+def make_design(rows: Rows, style: str, limit: int | None = None) -> tuple[Design, Floats]:
     """The design, and its features of the training rows.
 
     plain: each column. tamed: a skewed column's log in its place. logs: both. bends: also the column held
     above or below each of a few knots. bins: only bins, in three finenesses.
+    With a `limit`, about that many features are kept: those most related to the target.
     """
+    columns = np.arange(len(rows.n_codes))
+    if limit and style in ("bends", "bins") and len(columns) > limit // 2:
+        # These have many features for each column, and would fill the memory before the choice.
+        columns = np.unique(make_design(rows, "plain", limit // 4)[0].source)
     sample = rows.X[:: -(-len(rows.X) // _SAMPLE_ROWS)]
     groups: list[Group] = []
     fills = np.full(len(rows.n_codes), np.nan)
-    for column, n_codes in enumerate(rows.n_codes.tolist()):
+    for column, n_codes in zip(columns.tolist(), rows.n_codes[columns].tolist(), strict=True):
         if n_codes:
             groups.append((column, INDICATOR, 0, [(code - 1, code) for code in range(n_codes)]))
             continue
@@ -90,7 +95,7 @@ def make_design(rows: Rows, style: str) -> tuple[Design, Floats]:
     x -= mean[:, None]
     x /= scale[:, None]
     kept = np.isin(group, group[np.isfinite(spread)])
-    return replace(design, mean=mean, scale=scale).subset(kept), x[kept]
+    return _most_related(replace(design, mean=mean, scale=scale).subset(kept), x[kept], rows, limit or len(x))
 
 
 def _number_groups(column: int, x: Floats, style: str) -> list[Group]:
@@ -130,8 +135,8 @@ def skewness(x: Floats) -> float:
     return float((centred * centred * centred).mean() / (centred.std() ** 3 or 1.0))
 
 
-def most_related(design: Design, x: Floats, rows: Rows, limit: int) -> tuple[Design, Floats]:
-    """On a wide table, about `limit` features: the groups with the strongest linear tie to the target."""
+def _most_related(design: Design, x: Floats, rows: Rows, limit: int) -> tuple[Design, Floats]:
+    """The groups with the strongest linear tie to the target."""
     if len(design) <= limit:
         return design, x
     y = rows.target.y - rows.target.y.mean(axis=1, keepdims=True)

@@ -9,7 +9,7 @@ from scipy.special import logit
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from socbench.models.base import Path, PathModel, Rows, ladder
-from socbench.models.design import make_design, most_related
+from socbench.models.design import make_design
 from socbench.models.ensemble import Ensemble, Tree, mean_effects, with_effects
 from socbench.models.gram import Floats, Ints
 from socbench.models.mixtures import mixtures, neighbours
@@ -143,7 +143,7 @@ def _neighbours_in_class(rows: Rows) -> Ints:
 
 def _discriminants(rows: Rows, n: int) -> Network:
     """Fisher's directions, as a linear model with one output for each."""
-    design, x = most_related(*make_design(rows, "plain"), rows, _MOST_FEATURES)
+    design, x = make_design(rows, "plain", _MOST_FEATURES)
     members = rows.target.y if rows.target.width > 1 else np.vstack([rows.target.y, 1 - rows.target.y])
     sums = members @ x.T
     between = sums.T @ (sums / np.maximum(members.sum(axis=1), 1)[:, None])

@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from socbench.models.base import Path, PathModel, Rows, ladder
-from socbench.models.design import make_design, most_related
+from socbench.models.design import make_design
 from socbench.models.gram import Ints
 from socbench.models.network_training import Training
 
@@ -36,7 +36,7 @@ class PrunedNetwork(PathModel):
     only_grows: ClassVar[bool] = False
 
     def _grow(self, rows: Rows) -> Path:
-        design, x = most_related(*make_design(rows, "tamed"), rows, _MOST_FEATURES)
+        design, x = make_design(rows, "tamed", _MOST_FEATURES)
         training = Training(design, x, rows, self.layers, self.activation, self.noise, self.alpha)
         training.train(self.steps)
         # From the table's own shape, so that every fold starts at the same size.

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from socbench.models.base import Path, PathModel, Rows, ladder
-from socbench.models.design import Design, make_design, most_related
+from socbench.models.design import Design, make_design
 from socbench.models.gram import Floats, Ints
 from socbench.models.network import Network
 from socbench.models.target import Target
@@ -28,7 +28,7 @@ class SparseLinear(PathModel):
         target = rows.target
         if target.width > 1:
             raise ValueError("Only binary classification is supported. Use PrunedNetwork(layers=()) for more classes.")
-        design, x = most_related(*make_design(rows, self.style), rows, _MOST_FEATURES)
+        design, x = make_design(rows, self.style, _MOST_FEATURES)
         x = np.vstack([np.ones(x.shape[1]), x])
         groups = [1 + np.flatnonzero(design.group == group) for group in np.unique(design.group)]
         chosen, weights = np.zeros(1, dtype=np.intp), target.start()

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from socbench.models.base import Path, PathModel, Rows, ladder
-from socbench.models.design import INDICATOR, Design, make_design, most_related
+from socbench.models.design import INDICATOR, Design, make_design
 from socbench.models.ensemble import Ensemble, Tree, with_effects
 from socbench.models.gram import Floats
 from socbench.models.growth import Grower
@@ -36,7 +36,7 @@ class SparseModelTrees(PathModel):
             raise ValueError("Only binary classification is supported.")
         pilot, effects = _pilot(rows)
         as_numbers = replace(rows, X=with_effects(rows.X, effects), n_codes=0 * rows.n_codes)
-        design, x = most_related(*make_design(as_numbers, "tamed"), rows, _MOST_FEATURES)
+        design, x = make_design(as_numbers, "tamed", _MOST_FEATURES)
         X = x.T if len(x) else np.zeros((len(rows.X), 1))
 
         def grower(scores: Floats, offset: Floats) -> Grower:
@@ -70,7 +70,7 @@ def _pilot(rows: Rows) -> tuple[Floats, dict[int, Floats]]:
 
     A category's entry there is its effect with the other columns held still, which its mean is not.
     """
-    design, x = most_related(*make_design(rows, "tamed"), rows, _MOST_FEATURES)
+    design, x = make_design(rows, "tamed", _MOST_FEATURES)
     x = np.vstack([np.ones(x.shape[1]), x])
     weights = refit(x, np.append(rows.target.start(), np.zeros(len(design))), rows.target)
     effects = {column: np.zeros(rows.n_codes[column]) for column in np.flatnonzero(rows.n_codes).tolist()}

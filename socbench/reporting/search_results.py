@@ -60,7 +60,7 @@ def peers_table(results: Results, peer: str) -> Table:
             row["table"],
             *(score_text(row[name], row["metric"]) for name in ("peer_score", "score")),
             *(count_text(row[name]) for name in ("peer_count", "soc")),
-            f"{row['peer_count'] / row['soc']:.1f}" + " (score missed)" * (not row["reached"]),
+            f"{row['peer_count'] / row['soc']:.1f}" if row["reached"] else "score missed",
             *(count_text(row[name]) for name in ("peer_size", "size")),
             *(score_text(row[name], row["metric"]) for name in ("peer_test", "test")),
             *(f"{row[name]:.1f}" for name in ("peer_seconds", "seconds")),

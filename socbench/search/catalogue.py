@@ -26,8 +26,8 @@ from socbench.models.sparse_model_trees import SparseModelTrees
 from socbench.search.families import Family, GridFamily, PathFamily, SampledGrid
 from socbench.search.scoring import Metric
 
-# Below this many rows the folds cannot tell large models apart, so fewer are tried.
-_SMALL = 1000
+# Below these many rows the folds can tell fewer large models apart, so fewer are tried.
+_SMALL, _TINY = 1000, 400
 # A slow learner's sample is cut down until its rows times its columns are about this many.
 _MOST_CELLS = 2_000_000
 
@@ -59,6 +59,10 @@ class Problem:
     @property
     def is_small(self) -> bool:
         return self.n_rows < _SMALL
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.n_rows < _TINY
 
     @property
     def n_columns(self) -> int:
@@ -97,7 +101,7 @@ def _model_tree(problem: Problem) -> list[Family]:
 
 def _boosting(problem: Problem) -> list[Family]:
     if problem.is_small:
-        return problem.paths(RefittedBoosting, 20, {"depth": 3})
+        return problem.paths(RefittedBoosting, 20 if problem.is_tiny else 60, {"depth": 4}, learning_rate=0.35)
     shallow = problem.paths(RefittedBoosting, 20, {"depth": 3, "learning_rate": 0.7})
     deep = {"depth": 5 if problem.n_rows < 20_000 else 7, "learning_rate": 0.2, "sweeps": 0}
     return shallow + problem.paths(RefittedBoosting, 48, deep) * (problem.n_classes <= 2)
@@ -107,7 +111,7 @@ def _forest(problem: Problem) -> list[Family]:
     if not problem.n_classes:
         return []
     # A tree holds a number for each class in each node.
-    most = int(np.clip(4e7 / (problem.n_classes * min(problem.n_rows, 8000)), 3, 120))
+    most = int(np.clip(1.3e7 / (problem.n_classes * min(problem.n_rows, 8000)), 3, 120))
     plain = problem.paths(
         VotingTrees, min(most, 20 if problem.is_small else 40), {"depth": int(log2(problem.n_rows)) + 1}
     )
@@ -124,7 +128,9 @@ def _mlp(problem: Problem) -> list[Family]:
             PrunedNetwork, 4 * problem.n_classes, {"layers": (width,)}, steps=steps, noise=0.2, alpha=0.2
         )
     if problem.is_small:
-        return problem.paths(PrunedNetwork, 7, {"layers": (12,)}, steps=400, alpha=0.5)
+        # Without the deep one, the best score that a drop is measured from can be a fifth too low.
+        deep = problem.paths(PrunedNetwork, 60, {"layers": (32, 16)}, steps=800, alpha=0.2) * (not problem.is_tiny)
+        return problem.paths(PrunedNetwork, 7, {"layers": (12,)}, steps=400, alpha=0.5) + deep
     shapes: list[dict[str, Any]] = [{"layers": (8,), "activation": "sigmoid"}, {"layers": (12,)}]
     return problem.paths(PrunedNetwork, 7, *shapes, steps=800) + problem.paths(
         PrunedNetwork, 100, {"layers": (32, 16)}, steps=1000

@@ -73,6 +73,12 @@ class Nodes:
         # The last entry serves the index -1, a threshold.
         return int(np.array([*map(len, self.sets), 1])[self.set_index[self.splits]].sum())
 
+    def testing(self, slot: Ints, threshold: Floats) -> "Nodes":
+        """The same trees with other tests. What is known of their shape is kept, which matters in a large forest."""
+        other = replace(self, slot=slot, threshold=threshold)
+        vars(other).update(is_leaf=self.is_leaf, splits=self.splits)
+        return other
+
     def subset(self, kept: Bools) -> "Nodes":
         """Only these nodes. One that loses its children becomes a leaf."""
         place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)

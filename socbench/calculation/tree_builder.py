@@ -23,11 +23,14 @@ def join_trees(
     sizes = ints([len(each) for each in left])
     roots = np.cumsum(sizes) - sizes
     lefts, rights = np.concatenate(left, dtype=np.intp), np.concatenate(right, dtype=np.intp)
-    shift = np.repeat(roots, sizes) * (lefts >= 0)
+    shift = np.repeat(roots, sizes)
+    shift *= lefts >= 0
+    lefts += shift
+    rights += shift
     return Nodes(
         roots,
-        lefts + shift,
-        rights + shift,
+        lefts,
+        rights,
         np.concatenate(feature, dtype=np.intp),
         np.concatenate(threshold, dtype=np.float64),
         None if empty_left is None else np.concatenate(empty_left).astype(bool),
@@ -96,7 +99,7 @@ def _on_raw_values(
         limits = np.zeros(len(nodes))
         limits[splits] = before_scaling(features, which, own)
     slots = ints([*(each.slot for each in features), 0]).take(nodes.slot, mode="clip")
-    moved = Nodes(nodes.roots, nodes.left, nodes.right, slots, limits, nodes.empty_left)
+    moved = nodes.testing(slots, limits)
     is_coded = np.array([isinstance(each, Lookup) for each in features], dtype=bool)
     if not is_coded[nodes.reads].any():
         return moved

@@ -80,8 +80,10 @@ class Trees(Step):
         if self.width > 1 and self.base is not None:
             cost += self.has_entry.sum(axis=1)
         # The node's number rides in the low digits, which makes the maximum name its leaf.
-        ranked = (cost * len(nodes) + np.arange(len(nodes))) * nodes.is_leaf
-        return self.path_tally(np.maximum.reduceat(ranked, nodes.roots) % len(nodes))
+        cost *= len(nodes)
+        cost += np.arange(len(nodes))
+        cost *= nodes.is_leaf
+        return self.path_tally(np.maximum.reduceat(cost, nodes.roots) % len(nodes))
 
     def size(self) -> int:
         leaves = self.nodes.is_leaf

@@ -71,7 +71,9 @@ class Problem:
     def paths(self, kind: type[PathModel], size: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
         """One path for each of the settings. On a skewed target, each also with a log."""
         model = kind(size=size, **self.options, **fixed)
-        model.max_rows = min(model.max_rows, max(_MOST_CELLS // self.n_columns, 2000))
+        # A network takes the same number of batches from any number of rows, so only memory limits it.
+        cells = _MOST_CELLS * (10 if kind is PrunedNetwork else 1)
+        model.max_rows = min(model.max_rows, max(cells // self.n_columns, 2000))
         logs: list[dict[str, Any]] = [{}, {"log_target": True}] if self.is_skewed else [{}]
         return [PathFamily("", model, own | log) for own in settings or [{}] for log in logs]
 

@@ -94,7 +94,7 @@ class TradeoffSearchCV(BaseEstimator):
     --------
     >>> from sklearn.datasets import load_iris
     >>> X, y = load_iris(return_X_y=True, as_frame=True)
-    >>> TradeoffSearchCV(["tree"], max_drop=0.05, random_state=0).fit(X, y).best_soc_
+    >>> TradeoffSearchCV(["tree"], max_soc=5, random_state=0).fit(X, y).best_soc_
     5
     """
 

@@ -92,7 +92,7 @@ def _delimited(path: Path, options: ReadOptions) -> tuple[list[str], pd.DataFram
             islice(csv.reader(io.StringIO(text[:5_000_000], newline=""), **form), _TOP_ROWS + (options.header_row or 0))
         )
         header, width = _header_place(path, top, options), max(map(len, top))
-        _check_limits(path, text.count("\n"), width)
+        _check_limits(path, text.count("\n") - header - 1, width)
         plain = {"header": None, "names": range(width), "na_filter": False, "skip_blank_lines": False}
         cells = pd.read_csv(io.BytesIO(text.encode()), dtype="string[pyarrow]", **plain, **form)
     except (csv.Error, pd.errors.ParserError) as error:

@@ -29,6 +29,7 @@ class Outcome:
     threshold: float = 0.0
     votes: bool = False
     positive: int = 1
+    probability_scores: Features | None = None  # where they are not those that decide
 
 
 def plain_labels(labels: Any) -> list[Label]:
@@ -49,6 +50,8 @@ def finish(build: Builder, outcome: Outcome, named: bool) -> Calculation:
         steps = build.steps[-1:]
     probability = None
     if outcome.link and not build.count_only and len(outcome.classes) > 1:
+        if outcome.probability_scores is not None:
+            scores = build.compute(outcome.probability_scores)
         further = _needed(build, scores, done=steps)
         probability = Probability(outcome.link, scores, outcome.factor, further, outcome.positive)
     all_steps = steps + (probability.steps if probability else [])

@@ -44,7 +44,9 @@ class Problem:
     options: dict[str, Any]
 
     @classmethod
-    def of(cls, y: Any, task: str, metric: Metric, contents: Sequence[Contents], seed: int, max_soc: Any) -> "Problem":
+    def of(
+        cls, X: Any, y: Any, task: str, metric: Metric, contents: Sequence[Contents], seed: int, max_soc: Any
+    ) -> "Problem":
         loss = metric.loss(task)
         is_skewed = loss == "absolute_error" and y.min() > 0 and skewness(y) > max(1, 2 * abs(skewness(np.log(y))))
         options = {

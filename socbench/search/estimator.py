@@ -141,7 +141,7 @@ class TradeoffSearchCV(BaseEstimator):
         if self.candidates is None and len(y) > _MOST_KERNEL_ROWS:
             names.remove("svm")
 
-        named = families_for(names, self._problem(y, seed))
+        named = families_for(names, self._problem(X, y, seed))
         prepared = [self._fold(X, y, split, bool(names)) for split in splits]
         raw = [self._fold(X, y, split, False) for split in splits] if names and pairs else prepared
         entries = [(family, prepared) for family in named] + [(family, raw) for family in pairs]
@@ -242,8 +242,8 @@ class TradeoffSearchCV(BaseEstimator):
     def _contents_of(self, X: Any) -> list[Contents]:
         return contents_of(X)
 
-    def _problem(self, y: Any, seed: int) -> Problem:
-        return Problem.of(y, self.task_, self._metric, self._contents or [], seed, self.max_soc)
+    def _problem(self, X: Any, y: Any, seed: int) -> Problem:
+        return Problem.of(X, y, self.task_, self._metric, self._contents or [], seed, self.max_soc)
 
     def _fold(self, X: Any, y: Any, split: tuple[Any, Any], prepare: bool) -> Fold:
         train, test = split

@@ -41,8 +41,8 @@ class _Search(TradeoffSearchCV):
     def _contents_of(self, X: Any) -> list[Contents]:
         return contents_of(self.whole)
 
-    def _problem(self, y: Any, seed: int) -> Problem:
-        problem = super()._problem(y, seed)
+    def _problem(self, X: Any, y: Any, seed: int) -> Problem:
+        problem = super()._problem(self.whole, y, seed)
         return replace(problem, options=problem.options | self.decision)
 
 

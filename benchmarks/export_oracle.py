@@ -15,7 +15,7 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pytest
 
-CALL_PRICES = {"_exp": 1, "math.log": 1, "math.log1p": 2, "math.expm1": 2, "math.tanh": 9, "_square": 1}
+CALL_PRICES = {"_exp": 1, "_log": 1, "_log1p": 2, "_expm1": 2, "math.tanh": 9, "_square": 1}
 
 
 class Meter(ast.NodeTransformer):
@@ -38,8 +38,8 @@ class Meter(ast.NodeTransformer):
     def visit_BinOp(self, node):
         if isinstance(node.left, ast.List):
             return node  # room for an array
-        price = int(node.right.value) if isinstance(node.op, ast.Pow) else 1
-        return self.paid(price, self.generic_visit(node))
+        assert not isinstance(node.op, ast.Pow), "no price for **"
+        return self.paid(1, self.generic_visit(node))
 
     def visit_AugAssign(self, node):
         self.generic_visit(node)
@@ -72,6 +72,8 @@ class Meter(ast.NodeTransformer):
         name = ast.unparse(node.func)
         if name == "range":
             return node
+        if name == "_power":
+            return self.paid(int(node.args[1].value), self.generic_visit(node))
         known = name in CALL_PRICES or name.startswith(("_", "tree_")) or name.endswith(".index")
         assert known or name in ("max", "min", "int", "list"), f"no price for {name}"
         return self.paid(CALL_PRICES.get(name, 0), self.generic_visit(node))
@@ -83,7 +85,10 @@ class CountedModule:
         assert [ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)] == ["import math"]
         self.names = {"paid": self.paid, "max": self.choosing(max), "min": self.choosing(min)}
         exec(compile(ast.fix_missing_locations(Meter().visit(tree)), "export", "exec"), self.names)
-        self.names["_exp"] = lambda x: math.exp(min(x, 709))  # its guard against overflow is free
+        # The helpers' guards against overflow are free, so they get Python's own `min`.
+        plain = {}
+        exec(source, plain)
+        self.names.update({name: plain[name] for name in CALL_PRICES if name in plain})
 
     total = 0
 

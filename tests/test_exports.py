@@ -1,5 +1,6 @@
 """Worksheets and generated code, on the inputs that usually break them."""
 
+import ctypes
 import math
 import re
 
@@ -10,15 +11,16 @@ from export_oracle import CountedModule, compile_c, pointer, run_c
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
-from sklearn.ensemble import RandomForestRegressor
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClassifier, RandomForestRegressor
+from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, SGDClassifier
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
-from sklearn.svm import SVC
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from socbench import LinearModelTreeRegressor, explain, soc, to_c, to_python
+from socbench import LinearModelTreeRegressor, explain, load, save, soc, to_c, to_python
+from socbench.errors import InputError
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 
@@ -136,3 +138,37 @@ def test_exports_refuse_what_the_model_has_no_rule_for():
             module.predict(row)
     for row in ([2, 3], [-1, 3], [0.5, 3], [np.nan, 3], [0, np.nan], [0, np.inf]):
         assert library.predict(pointer(np.array(row, dtype=float))) == -1
+
+
+@pytest.mark.parametrize("function", [None, np.log, np.log1p, np.exp, np.expm1])
+@pytest.mark.parametrize(
+    "model",
+    [
+        HistGradientBoostingClassifier(max_iter=2),
+        GradientBoostingRegressor(n_estimators=2),
+        PoissonRegressor(),
+        SGDClassifier(loss="log_loss", random_state=0),
+        SVR(kernel="poly"),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_exports_answer_or_refuse_extreme_rows_as_the_file_does(function, model, tmp_path):
+    X = np.random.default_rng(0).uniform(0.1, 3, size=(90, 1))
+    save(make_pipeline(FunctionTransformer(function), model).fit(X, X[:, 0].astype(int)), tmp_path / "model.json")
+    loaded = load(tmp_path / "model.json")
+    module, library = CountedModule(to_python(loaded)), compile_c(to_c(loaded))
+    is_classifier = hasattr(loaded, "predict_proba")
+    library.predict.restype = ctypes.c_int if is_classifier else ctypes.c_double
+    for row in np.array([[0.0], [-1.0], [-5.0], [1.5], [800.0], [1e120], [1.7e308], [-1.7e308]]):
+        in_c, shares = library.predict(pointer(row)), np.zeros(3)
+        try:
+            [answer] = loaded.predict([row])
+        except InputError:
+            with pytest.raises(ValueError, match="no finite answer"):
+                module.predict(row)
+            assert in_c == -1 if is_classifier else math.isnan(in_c)
+            continue
+        assert [module.predict(row)[0], in_c] == pytest.approx([answer, answer])
+        if is_classifier:
+            assert library.predict_proba(pointer(row), pointer(shares)) == 0
+            np.testing.assert_allclose([shares, module.names["predict_proba"](row)], loaded.predict_proba([row, row]))

@@ -23,6 +23,8 @@ class Router:
         self.children = np.where(nodes.is_leaf, own, [nodes.left, nodes.right]).T.ravel()
         self.column = np.searchsorted(nodes.reads, np.where(nodes.is_leaf, 0, nodes.slot))
         self.depths = np.maximum.reduceat(nodes.depth, nodes.roots)
+        # Without a route of its own, NaN fails the test "at most", as it does in the exports.
+        self.empty_left = np.zeros(len(nodes), dtype=bool) if nodes.empty_left is None else nodes.empty_left
         self.set_index = nodes.set_index if nodes.sets else None
         # One row for each set. Its last entry stands for all the higher codes, which go right.
         self.outside = np.ones((len(nodes.sets or ()), 2 + max((s.max() for s in nodes.sets or ()), default=0)), bool)
@@ -32,7 +34,7 @@ class Router:
     def leaves(self, values: Values) -> Iterator[Ints]:
         """For each tree in turn, the leaf of each row."""
         nodes, table = self.nodes, values.take(self.nodes.reads)
-        has_empty = nodes.empty_left is not None and bool(np.isnan(table.sum()))
+        has_empty = bool(np.isnan(table.sum()))
         if len(table) >= _MANY_ROWS and nodes.tree_sizes.max() <= _SMALL_TREE:
             columns = np.ascontiguousarray(table.T)
             for root in nodes.roots.tolist():
@@ -55,7 +57,7 @@ class Router:
         x = columns[self.column[node]]
         if self.set_index is not None and self.set_index[node] >= 0:
             goes_right = self.outside[self.set_index[node]].take(x.astype(np.intp), mode="clip")
-        elif has_empty and nodes.empty_left is not None and not nodes.empty_left[node]:
+        elif has_empty and not self.empty_left[node]:
             goes_right = ~(x <= nodes.threshold[node])
         else:
             goes_right = x > nodes.threshold[node]
@@ -77,8 +79,8 @@ class Router:
 
     def _goes_right(self, x: Floats, at: Ints, has_empty: bool) -> Bools:
         goes_right = x > self.nodes.threshold.take(at, mode="wrap")
-        if has_empty and self.nodes.empty_left is not None:
-            goes_right |= np.isnan(x) & ~self.nodes.empty_left.take(at)
+        if has_empty:
+            goes_right |= np.isnan(x) & ~self.empty_left.take(at)
         if self.set_index is not None:
             which = self.set_index.take(at)
             on_sets = np.flatnonzero(which >= 0)

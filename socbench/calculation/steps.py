@@ -14,6 +14,8 @@ from socbench.calculation.values import Values
 
 # Operations by kind. Subtraction is an "add", division a "multiply".
 Tally = Counter[str]
+# A higher power of e would overflow, so the model and its exports all stop here.
+HIGHEST_EXPONENT = 709.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,7 +49,7 @@ class Function(NamedTuple):
 
 
 def sigmoid(x: Floats) -> Floats:
-    return floats(1 / (1 + np.exp(np.minimum(-x, 700))))
+    return floats(1 / (1 + np.exp(np.minimum(-x, HIGHEST_EXPONENT))))
 
 
 def _power(x: Floats, exponents: Floats) -> Floats:
@@ -68,9 +70,9 @@ FUNCTIONS = {
     "relu": Function(lambda x, _: np.maximum(x, 0), {"activation": 1}),
     "sigmoid": Function(lambda x, _: sigmoid(x), {"activation": 4}),
     "tanh": Function(lambda x, _: np.tanh(x), {"activation": 9}),
-    "exp": Function(lambda x, _: np.exp(np.minimum(x, 709)), {"exp or log": 1}),
+    "exp": Function(lambda x, _: np.exp(np.minimum(x, HIGHEST_EXPONENT)), {"exp or log": 1}),
     "log": Function(lambda x, _: np.log(x), {"exp or log": 1}),
-    "expm1": Function(lambda x, _: np.expm1(np.minimum(x, 709)), {"exp or log": 1, "add": 1}),
+    "expm1": Function(lambda x, _: np.expm1(np.minimum(x, HIGHEST_EXPONENT)), {"exp or log": 1, "add": 1}),
     "log1p": Function(lambda x, _: np.log1p(x), {"exp or log": 1, "add": 1}),
 }
 

@@ -6,16 +6,22 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
 from socbench.calculation.schema import Column
-from socbench.calculation.steps import Step
+from socbench.calculation.steps import HIGHEST_EXPONENT, Step
 from socbench.exports.language import SHARED_FORMS, Code, Language, Variable
 from socbench.exports.writer import Writer, probability_steps
 
 _HELPERS = {
     "is_code": "static int is_code(double x, int n) { return x >= 0 && x < n && x == (int)x; }",
     "square": "static double square(double x) { return x * x; }",
+    **{
+        f"capped_{name}": f"static double capped_{name}(double x) "
+        f"{{ return {name}(x > {HIGHEST_EXPONENT} ? {HIGHEST_EXPONENT} : x); }}"
+        for name in ("exp", "expm1")
+    },
     "largest": """static int largest(const double *scores, int n) {
     int best = 0;
     for (int k = 1; k < n; k++) {
@@ -34,8 +40,10 @@ class C(Language):
         "at_most": "{x} > {c} ? {c} : {x}",
         "power": "pow({x}, {c})",
         "relu": "{x} < 0 ? 0 : {x}",
-        "sigmoid": "1 / (1 + exp(-{x}))",
-        **{name: name + "({x})" for name in ("tanh", "exp", "log", "expm1", "log1p", "square")},
+        "sigmoid": "1 / (1 + capped_exp(-{x}))",
+        "exp": "capped_exp({x})",
+        "expm1": "capped_expm1({x})",
+        **{name: name + "({x})" for name in ("tanh", "log", "log1p", "square")},
         "integer": "(int){x}",
         "largest": "largest({x}, {c})",
         "choose": "{x} ? {yes} : {no}",
@@ -75,25 +83,24 @@ def c_source(calculation: Calculation) -> str:
     if decision.classes:
         code.line("/* The number of the predicted class, or -1 for a row that the model has no rule for. */")
         with code.block("int predict(const double *row)"):
-            _calculate(writer, code, calculation.steps, "-1")
-            _refuse_unless_finite(writer, code, decision.scores)
+            _calculate(writer, code, calculation.steps, decision.scores, "-1")
             code.do(f"return {writer.class_number()}")
     elif len(decision.scores) == 1:
         code.line("/* The prediction, or NaN for a row that the model has no rule for. */")
         with code.block("double predict(const double *row)"):
-            _calculate(writer, code, calculation.steps, "NAN")
+            _calculate(writer, code, calculation.steps, decision.scores, "NAN")
             code.do(f"return {writer.value(decision.scores[0])}")
     else:
         code.line(f"/* Writes {len(decision.scores)} predictions to `out`. {_RETURNS} */")
         with code.block("int predict(const double *row, double *out)"):
-            _calculate(writer, code, calculation.steps, "-1")
+            _calculate(writer, code, calculation.steps, decision.scores, "-1")
             for place, slot in enumerate(decision.scores):
                 code.do(f"out[{place}] = {writer.value(slot)}")
             code.do("return 0")
     if calculation.probability:
         code.line(f"\n/* Writes each class's probability to `out`. {_RETURNS} */")
         with code.block("int predict_proba(const double *row, double *out)"):
-            _calculate(writer, code, probability_steps(calculation), "-1")
+            _calculate(writer, code, probability_steps(calculation), calculation.probability.scores, "-1")
             _link(writer, code, calculation.probability)
     body = "\n\n".join([*writer.definitions.values(), "\n".join(code.lines)])
     plain = re.sub(r"/\*.*?\*/", "", body)
@@ -125,7 +132,7 @@ def _describe(column: Column) -> str:
     return ", ".join(codes + [f"{column.n_codes - 1} any other"] * column.takes_others)
 
 
-def _calculate(writer: Writer, code: Code, steps: Sequence[Step], refusal: str) -> None:
+def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints, refusal: str) -> None:
     targets = writer.start(code, steps)
     if not targets:
         code.do("(void)row")
@@ -135,12 +142,8 @@ def _calculate(writer: Writer, code: Code, steps: Sequence[Step], refusal: str) 
         code.do(f"if ({f'!is_code({cell}, {column.n_codes})' if column.n_codes else wrong}) return {refusal}")
         code.do(f"{target} = {'(int)' * bool(column.n_codes)}{cell}")
     writer.write(steps)
-
-
-def _refuse_unless_finite(writer: Writer, code: Code, scores: Any) -> None:
-    if any(getattr(step, "function", "").startswith("log") for step in writer.calculation.steps):
-        for slot in scores:
-            code.do(f"if (!isfinite({writer.value(slot)})) return -1")
+    for score in writer.unbounded(scores):
+        code.do(f"if (!isfinite({score})) return {refusal}")
 
 
 def _link(writer: Writer, code: Code, probability: Probability) -> None:
@@ -148,7 +151,7 @@ def _link(writer: Writer, code: Code, probability: Probability) -> None:
     score = f"{probability.factor!r} * {scores}[k]"
     if probability.link == "softmax":
         code.do(f"double highest = {probability.factor!r} * {scores}[largest({scores}, {n})]")
-    link = {"share": score, "sigmoid": f"1 / (1 + exp(-{score}))", "softmax": f"exp({score} - highest)"}
+    link = {"share": score, "sigmoid": f"1 / (1 + capped_exp(-{score}))", "softmax": f"exp({score} - highest)"}
     code.do("double sum = 0")
     with writer.loop("k", 0, n):
         code.do(f"out[k] = {link[probability.link]}")
@@ -159,4 +162,4 @@ def _link(writer: Writer, code: Code, probability: Probability) -> None:
     else:
         with writer.loop("k", 0, n):
             code.do("out[k] /= sum")
-    code.do("return isfinite(sum) ? 0 : -1")
+    code.do("return 0")

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Any, ClassVar
 
+from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
-from socbench.calculation.steps import Step
+from socbench.calculation.steps import HIGHEST_EXPONENT, Step
 from socbench.exports.language import SHARED_FORMS, Code, Language, Variable
 from socbench.exports.writer import Writer, probability_steps
 
@@ -39,9 +40,26 @@ def _code(cell, column, codes, other=None):
     if code is None:
         raise ValueError(f"Column {COLUMNS[column]!r}: {cell!r} was not seen in training.")
     return code""",
-    "_exp": """
+    # Python raises where NumPy and C give infinity or NaN, for which a later step may well have a rule.
+    "_exp": f"""
 def _exp(x):
-    return math.exp(min(x, 709.0))""",
+    return math.exp(min(x, {HIGHEST_EXPONENT}))""",
+    "_expm1": f"""
+def _expm1(x):
+    return math.expm1(min(x, {HIGHEST_EXPONENT}))""",
+    "_log": """
+def _log(x):
+    return math.log(x) if x > 0 else -math.inf if x == 0 else math.nan""",
+    "_log1p": """
+def _log1p(x):
+    return math.log1p(x) if x > -1 else -math.inf if x == -1 else math.nan""",
+    "_power": """
+def _power(x, exponent):
+    return math.prod([x] * int(exponent), start=1.0)""",
+    "_check_finite": """
+def _check_finite(scores):
+    if not all(map(math.isfinite, scores)):
+        raise ValueError("The row has no finite answer: a value is too large, or its log is undefined.")""",
     "_square": """
 def _square(x):
     return x * x""",
@@ -54,15 +72,11 @@ class Python(Language):
         "fill": "{c} if {x} != {x} else {x}",
         "at_least": "max({x}, {c})",
         "at_most": "min({x}, {c})",
-        "power": "{x} ** {c}",
+        "power": "_power({x}, {c})",
         "relu": "max({x}, 0.0)",
         "sigmoid": "1 / (1 + _exp(-{x}))",
         "tanh": "math.tanh({x})",
-        "exp": "_exp({x})",
-        "log": "math.log({x})",
-        "expm1": "math.expm1({x})",
-        "log1p": "math.log1p({x})",
-        "square": "_square({x})",
+        **{name: f"_{name}({{x}})" for name in ("exp", "log", "expm1", "log1p", "square")},
         "integer": "int({x})",
         "largest": "{x}.index(max({x}))",
         "choose": "{yes} if {x} else {no}",
@@ -92,7 +106,7 @@ def python_source(calculation: Calculation) -> str:
     code = Code(writer.language)
     with code.block("def predict(row)"):
         code.line('"""`row` is a sequence of raw values, in the order of COLUMNS. None or NaN is an empty cell."""')
-        _calculate(writer, code, calculation.steps)
+        _calculate(writer, code, calculation.steps, decision.scores)
         if decision.classes:
             code.do(f"return CLASSES[{writer.class_number()}]")
         else:
@@ -102,7 +116,7 @@ def python_source(calculation: Calculation) -> str:
         code.line("\n")
         with code.block("def predict_proba(row)"):
             code.line('"""The probability of each of CLASSES."""')
-            _calculate(writer, code, probability_steps(calculation))
+            _calculate(writer, code, probability_steps(calculation), calculation.probability.scores)
             _link(writer, code, calculation.probability)
     body = "\n\n\n".join([*writer.definitions.values(), "\n".join(code.lines)])
     helpers = [
@@ -121,7 +135,7 @@ def _labels(labels: Sequence[Any]) -> str:
     return "[\n" + "".join(f"    {label!a},\n" for label in labels) + "]"
 
 
-def _calculate(writer: Writer, code: Code, steps: Sequence[Step]) -> None:
+def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints) -> None:
     code.do("_check_length(row)")
     writer.definitions["length"] = (
         "def _check_length(row):\n    if len(row) != len(COLUMNS):\n"
@@ -141,6 +155,8 @@ def _calculate(writer: Writer, code: Code, steps: Sequence[Step]) -> None:
         other = f", other={column.n_codes - 1}" if column.takes_others else ""
         code.do(f"{target} = _code(row[{slot}], {slot}, CODES_{slot}{other})")
     writer.write(steps)
+    if unbounded := writer.unbounded(scores):
+        code.do(f"_check_finite({writer.language.array(unbounded)})")
 
 
 def _link(writer: Writer, code: Code, probability: Probability) -> None:

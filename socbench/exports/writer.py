@@ -1,5 +1,6 @@
 """Write a calculation's steps as statements. Each does exactly the operations that it is counted for."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from functools import singledispatchmethod
@@ -54,6 +55,12 @@ class Writer:
     def value(self, slot: int) -> str:
         return self.places[int(slot)][1]
 
+    def unbounded(self, slots: Ints) -> list[str]:
+        """Those of the values that could be infinite or NaN, which a sum of constant leaves cannot."""
+        plain = [step for step in self.calculation.all_steps if isinstance(step, Trees) and step.slopes is None]
+        bounded = {slot for step in plain for slot in step.outputs.tolist()}
+        return [self.value(slot) for slot in slots.tolist() if slot not in bounded]
+
     def as_array(self, slots: Ints, name: str) -> str:
         """An array of these values: the one that they are already, or a new one."""
         if whole := self._whole_array(slots):
@@ -89,7 +96,7 @@ class Writer:
         if decision.rule == "label":
             return self.form("integer", self.value(decision.scores[0]))
         if decision.rule == "threshold":
-            at_least = float(np.nextafter(decision.threshold, np.inf))
+            at_least = math.nextafter(decision.threshold, math.inf)
             test = min(f"> {decision.threshold!r}", f">= {at_least + 0.0!r}", key=len)
             return f"{self.value(decision.scores[0])} {test}"
         scores = self.count_votes() if decision.rule == "votes" else self.as_array(decision.scores, "scores")

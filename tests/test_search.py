@@ -91,12 +91,6 @@ def test_a_refit_that_breaks_the_budget_gives_way_to_the_next():
     assert fitted.best_soc_ == 1
 
 
-def test_budget_skips_what_cannot_fit():
-    fitted = search(["svm", "boosting"], max_soc=20).fit(X, y)
-    assert set(fitted.results_["family"]) == {"constant", "boosting"}
-    assert fitted.results_["soc"].max() < 60
-
-
 @pytest.mark.parametrize(
     ("estimator", "grid"),
     [

@@ -40,13 +40,10 @@ class Problem:
     n_classes: int  # 0 for a regression
     contents: Sequence[Contents]
     is_skewed: bool
-    max_soc: float
     options: dict[str, Any]
 
     @classmethod
-    def of(
-        cls, X: Any, y: Any, task: str, metric: Metric, contents: Sequence[Contents], seed: int, max_soc: Any
-    ) -> "Problem":
+    def of(cls, X: Any, y: Any, task: str, metric: Metric, contents: Sequence[Contents], seed: int) -> "Problem":
         loss = metric.loss(task)
         is_skewed = loss == "absolute_error" and y.min() > 0 and skewness(y) > max(1, 2 * abs(skewness(np.log(y))))
         options = {
@@ -56,7 +53,7 @@ class Problem:
             "random_state": seed,
         }
         n_classes = len(set(y.tolist())) if task == "classification" else 0
-        return cls(len(y), n_classes, contents, bool(is_skewed), max_soc or np.inf, options)
+        return cls(len(y), n_classes, contents, bool(is_skewed), options)
 
     @property
     def is_small(self) -> bool:
@@ -147,8 +144,7 @@ def _distilled(problem: Problem) -> list[Family]:
 
 
 def _svm(problem: Problem) -> list[Family]:
-    # Ten support vectors would be few.
-    if "threshold" in problem.options or problem.max_soc < 30 * problem.n_columns:
+    if "threshold" in problem.options:
         return []
     texts = list(problem.options["categorical"])
     gaps = [place for place, each in enumerate(problem.contents) if each.has_empty and place not in texts]
@@ -186,7 +182,7 @@ def families_for(names: Sequence[str], problem: Problem) -> list[Family]:
     parts = [replace(part, name=name) for name in FAMILIES if name in names for part in FAMILIES[name](problem)]  # type: ignore[type-var]
     if names and not parts:
         suitable = ", ".join(name for name, plan in FAMILIES.items() if plan(problem))
-        raise InputError(f"None of {list(names)} suits this target and budget. These do: {suitable}.")
+        raise InputError(f"None of {list(names)} suits this target. These do: {suitable}.")
     strategy = "median" if problem.options["loss"] == "absolute_error" else "mean"
     constant = DummyClassifier() if problem.n_classes else DummyRegressor(strategy=strategy)
     return [GridFamily.of("constant", constant, {}), *parts]

@@ -243,7 +243,7 @@ class TradeoffSearchCV(BaseEstimator):
         return contents_of(X)
 
     def _problem(self, X: Any, y: Any, seed: int) -> Problem:
-        return Problem.of(X, y, self.task_, self._metric, self._contents or [], seed, self.max_soc)
+        return Problem.of(X, y, self.task_, self._metric, self._contents or [], seed)
 
     def _fold(self, X: Any, y: Any, split: tuple[Any, Any], prepare: bool) -> Fold:
         train, test = split

@@ -65,6 +65,15 @@ def test_stopping_a_search(stop, status, message):
     assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, timeout=3)[1])
 
 
+def test_workers_end_with_a_killed_parent():
+    with subprocess.Popen([*SELECT, "--jobs", "2"], stderr=subprocess.PIPE, text=True) as process:
+        children, _ = working_children(process)
+        process.kill()
+        # The pipe closes when the last process that inherited it has ended.
+        process.communicate(timeout=60)
+    assert all(each.status() == psutil.STATUS_ZOMBIE for each in psutil.wait_procs(children, timeout=3)[1])
+
+
 @pytest.mark.parametrize(("room", "message"), [(0, "Cannot write to out"), (20_000, "too large")])
 def test_a_full_disk(room, message):
     def limit():

@@ -1,6 +1,8 @@
 """TradeoffSearchCV, as its users call it."""
 
+import json
 import pickle
+import re
 
 import joblib
 import numpy as np
@@ -10,7 +12,7 @@ from pipelines import table
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification, make_friedman1
-from sklearn.exceptions import NotFittedError
+from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, make_scorer, mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
@@ -23,6 +25,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from socbench import TradeoffSearchCV, size, soc
 from socbench.errors import InputError, NoCandidateError
+from socbench.search.selection import Limits
 
 RAW, SIGNAL = table(0, rows=250)
 X, y = make_friedman1(200, 6, noise=0.5, random_state=0)
@@ -88,7 +91,31 @@ def test_a_refit_that_breaks_the_budget_gives_way_to_the_next():
         np.arange(16.0)[:, None], np.arange(16.0)
     )
     assert fitted.results_["soc"].tolist() == [1, 3]
-    assert fitted.best_soc_ == 1
+    assert fitted.best_soc_ == fitted.choice(Limits(max_soc=3))["soc"] == 1
+    assert fitted.frontier_["over_budget"].tolist() == [False, True]
+
+
+@pytest.mark.parametrize("budget", [{"max_soc": 6}, {"max_size": 12}, {"max_soc": 20, "max_size": 30}])
+def test_a_budget_hides_no_model_and_marks_those_over_it(budget):
+    free, limited = search().fit(X, y), search(**budget).fit(X, y)
+    assert limited.choice(Limits())["id"] == free.choice(Limits())["id"]
+    for fitted in (limited, free.select(X, y, **budget)):
+        frontier = fitted.frontier_
+        over = (frontier["soc"] > budget.get("max_soc", np.inf)) | (frontier["size"] > budget.get("max_size", np.inf))
+        assert frontier["over_budget"][over].all()
+        assert not frontier.loc[fitted.best_index_, "over_budget"]
+        assert frontier["score"].max() == fitted.results_["score"].max() > fitted.best_score_
+    assert "over budget" in [text.get_text() for text in limited.plot().get_legend().get_texts()]
+    assert not limited.select(X, y, max_soc=None, max_size=None).results_["over_budget"].any()
+
+
+def test_the_command_marks_models_over_budget(command):
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("t.csv", index=False)
+    select = ["select", "t.csv", "--target", "y", "--families", *QUICK, "--max-soc", 6]
+    assert re.search(r"chosen\n(.*\n)*.*over budget\n", command(*select)[1])
+    result = json.loads(command(*select, "--json")[1])
+    marks = {row["id"]: row["over_budget"] for row in result["frontier"]}
+    assert (marks[result["chosen"]["id"]], marks[result["most_accurate"]["id"]]) == (False, True)
 
 
 @pytest.mark.parametrize(
@@ -125,9 +152,11 @@ def test_pairs_score_as_in_grid_search(estimator, grid):
 
 def test_failures_are_rows_unless_all_fail():
     labels = np.arange(200) % 10 == 0
-    results = search([(NuSVC(), {"nu": [0.5]}), "tree"]).fit(X, labels).results_.set_index("family")
-    assert results.loc["NuSVC", "status"] == "failed"
-    assert "infeasible" in results.loc["NuSVC", "reason"]
+    with pytest.warns(FitFailedWarning, match=r"NuSVC\(nu=0.5\) and 1 more raised .*infeasible") as caught:
+        results = search([(NuSVC(), {"nu": [0.5, 0.6]}), "tree"]).fit(X, labels).results_.set_index("id")
+    assert len(caught) == 1
+    assert results.loc["NuSVC(nu=0.5)", "status"] == "failed"
+    assert "infeasible" in results.loc["NuSVC(nu=0.5)", "reason"]
     with pytest.raises(NoCandidateError, match="KNeighborsRegressor has no reader"):
         search([(KNeighborsRegressor(), {})]).fit(X, y)
 
@@ -136,8 +165,11 @@ def test_failures_are_rows_unless_all_fail():
     ("target", "options", "task", "scoring"),
     [
         (y.round(), {}, "regression", "neg_mean_absolute_error"),
-        (y // 8, {}, "classification", "accuracy"),
-        (y // 8 / 2, {}, "regression", "neg_mean_absolute_error"),
+        (y // 4, {}, "regression", "neg_mean_absolute_error"),
+        (y.argsort().argsort() // 50, {}, "classification", "accuracy"),
+        (np.where(y > 18, y, 0), {}, "regression", "neg_root_mean_squared_error"),
+        (y > 14, {"scoring": "neg_log_loss"}, "classification", "neg_log_loss"),
+        (y // 4 / 2, {}, "regression", "neg_mean_absolute_error"),
         (pd.Series(y // 8).map("class {}".format), {}, "classification", "accuracy"),
         (y // 8, {"scoring": "r2"}, "regression", "r2"),
         (
@@ -146,7 +178,7 @@ def test_failures_are_rows_unless_all_fail():
             "regression",
             "neg_mean_squared_error",
         ),
-        (y // 8, {"candidates": [(Ridge(), {})]}, "regression", "neg_mean_absolute_error"),
+        (y.argsort() % 3, {"candidates": [(Ridge(), {})]}, "regression", "neg_mean_absolute_error"),
         (y.round(), {"task": "classification"}, "classification", "accuracy"),
         (y > 21, {}, "classification", "balanced_accuracy"),
         (y > 14, {"scoring": "roc_auc"}, "classification", "roc_auc"),
@@ -247,7 +279,8 @@ def test_time_limit_keeps_what_finished(monkeypatch):
     assert 100 < len(calls) <= 150
     assert fitted.best_score_ > 0.5
     assert "svm" not in set(fitted.results_["family"])
-    assert search(None, scoring=scoring, time_limit=1).fit(X, y).best_soc_ == 1
+    with pytest.warns(UserWarning, match="Only the constant finished"):
+        assert search(None, scoring=scoring, time_limit=1).fit(X, y).best_soc_ == 1
 
 
 def test_progress_bar(capsys):

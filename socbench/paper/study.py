@@ -1,6 +1,5 @@
 """Train each pair of a data set and a family once, however many tests read it."""
 
-import warnings
 from dataclasses import dataclass
 from functools import cached_property
 from math import nan, sqrt
@@ -8,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.exceptions import ConvergenceWarning
 
 from socbench.data.datasets import DATASETS, Dataset
 from socbench.paper.grids import FAMILY_NAMES, paper_families
@@ -17,7 +15,7 @@ from socbench.search.evaluation import evaluate
 from socbench.search.families import Family, Params
 from socbench.search.scoring import Metric
 from socbench.search.selection import frontier, most_accurate
-from socbench.search.trials import one_thread
+from socbench.search.trials import refit
 
 PROTOCOLS = ("paper", "leak_free")
 PAIRS = [(name, family) for name, dataset in DATASETS.items() for family in FAMILY_NAMES[dataset.task]]
@@ -57,9 +55,7 @@ class Pair:
         return self.fit(self.best["params"])
 
     def fit(self, params: Params) -> Any:
-        # The results table already says which candidates stop at their iteration limit.
-        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return self.family.rebuild(params, self.data.whole)
+        return refit(self.family, params, self.data.whole)
 
     def _score_holdout(self, params: Params) -> tuple[float, float]:
         """The score, which is a mean over rows, and its standard error."""

@@ -88,8 +88,16 @@ def _draw_printed(axes: Axes, printed: list[Row], metric: str, colours: dict[str
 
 def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, metric: str) -> None:
     colours = dict(zip(results["family"].unique(), cycle(PALETTE)))
-    draw_frontier(axes, results, "soc", metric, colours, [])
+    # Results that were stored by an earlier release have no such column.
+    is_over = results.get("over_budget", pd.Series(False, results.index)).astype(bool)
+    within, over = frontier(results[~is_over], "soc"), by_cost(results[is_over], "soc")
     point = results.loc[chosen]
+    draw_frontier(axes, results, "soc", metric, colours, [point["score"]])
+    if len(over):
+        crosses = {"marker": "x", "s": 22, "lw": 0.6, "color": "black", "label": "over budget"}
+        axes.scatter(over["soc"], shown(over["score"], metric), **crosses)  # type: ignore[arg-type]
+        dashes = {"where": "post", "color": "black", "lw": 1.2, "ls": "--", "label": "frontier within budget"}
+        axes.step(within["soc"], shown(within["score"], metric), **dashes)  # type: ignore[arg-type]
     ring = {"s": 190, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
     axes.scatter(point["soc"], shown(point["score"], metric), **ring)  # type: ignore[arg-type]
     plain_log_ticks(axes.xaxis)

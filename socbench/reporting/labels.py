@@ -5,7 +5,7 @@ from typing import Any
 import pandas as pd
 
 PROTOCOL_TITLES = {"paper": "paper's protocol", "leak_free": "leak-free"}
-_METRIC_TITLES = {"neg_mean_absolute_error": "MAE"}
+_METRIC_TITLES = {"neg_mean_absolute_error": "MAE", "neg_root_mean_squared_error": "RMSE"}
 
 
 def family_title(name: str) -> str:

@@ -60,10 +60,13 @@ def _candidate_headers(metric: str) -> list[str]:
 
 def frontier_table(selection: "Selection") -> Table:
     search = selection.search
-    rows = [
-        [*_candidate_cells(row, search.scoring_), "chosen" * (index == search.best_index_)]
-        for index, row in search.frontier_.iterrows()
-    ]
+
+    def mark(row: Any) -> str:
+        if row.name == search.best_index_:
+            return "chosen"
+        return "over budget" if row["over_budget"] else ""
+
+    rows = [[*_candidate_cells(row, search.scoring_), mark(row)] for _, row in search.frontier_.iterrows()]
     return Table(
         "The frontier (mean score and median count over the folds)", [*_candidate_headers(search.scoring_), ""], rows
     )
@@ -153,5 +156,8 @@ def as_json(selection: "Selection") -> dict[str, Any]:
         "left_out": table.left_out,
         "warnings": cautions(selection),
         **{name: refitted(model) for name, model in selection.models.items()},
-        "frontier": [candidate(row) for _, row in selection.search.frontier_.iterrows()],
+        "frontier": [
+            candidate(row) | {"over_budget": bool(row["over_budget"])}
+            for _, row in selection.search.frontier_.iterrows()
+        ],
     }

@@ -3,7 +3,8 @@
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from math import inf
+from functools import partial
+from math import inf, nan
 from numbers import Real
 from time import time
 from typing import Any, Self
@@ -11,7 +12,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import ConvergenceWarning
+from sklearn.exceptions import FitFailedWarning
 from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing, check_random_state, indexable
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
@@ -22,17 +23,21 @@ from socbench.errors import InputError, NoCandidateError
 from socbench.readers import model_reader
 from socbench.readers.wrappers import read_search
 from socbench.search.catalogue import Problem, families_for, parse_candidates
-from socbench.search.evaluation import evaluate
+from socbench.search.evaluation import OUT_OF_TIME, evaluate
 from socbench.search.folds import Fold
 from socbench.search.racing import Race
+from socbench.search.rare_classes import usable_splits
 from socbench.search.scoring import Metric, default_scoring, inferred_task, stated_task
-from socbench.search.selection import Limits, by_cost, choose, drops, frontier
+from socbench.search.selection import Limits, by_cost, choose, drops, frontier_with
 from socbench.search.splitting import folds_of
-from socbench.search.trials import one_thread
+from socbench.search.trials import refit
+from socbench.search.workers import workers
 
 MOST_CLASSES = 1000
 # The rest of a time limit is left for the refit.
 _SEARCHING_SHARE = 0.85
+# Even past the limit, a refit gets this many times as long as a fold's fits took, and at least these seconds.
+_REFIT_PATIENCE, _LEAST_REFIT_SECONDS = 4, 2
 # More test rows in a fold would change no choice, and scoring would take longer than fitting.
 _MOST_TEST_ROWS = 40_000
 # An SVM learns from a small sample, and so cannot win on a large table.
@@ -59,19 +64,23 @@ class TradeoffSearchCV(BaseEstimator):
         A constant prediction is always a candidate.
     max_drop : float, default=0.02
         How far below the best the choice may score: a share of an error, or points of a score up to 1.
+        A fold in which every candidate's error is huge, as with one wild target, counts as a typical fold.
     max_soc, max_size : int, default=None
         Budgets of operations and of stored numbers. The drop is measured from the best within them.
     confidence : float, default=None
         Hold a paired upper bound of the drop at this level to `max_drop`, in place of its mean.
     task : {"regression", "classification"}, default=None
-        By default the estimators or the scorer decide. Failing that, a numeric target with fractions or with
-        over 10 values is a regression.
+        By default the estimators or the scorer decide. Failing that, a numeric target with fractions, with
+        over 10 values, or with four or more consecutive ones that have one clear peak, is a regression.
     scoring : str or callable, default=None
-        By default MAE or accuracy; balanced accuracy where one class has over 80% of the rows.
+        By default MAE, or RMSE where most rows hold one value; accuracy, or balanced accuracy where one class
+        has over 80% of the rows.
     cv : int, splitter or iterable, default=None
         By default five shuffled folds, which are stratified for classes and keep `groups` together.
+        A fold that cannot be trained or scored for lack of a rare class is left out.
     time_limit : float, default=None
-        Seconds after which the best so far is chosen. A fit that is under way ends first.
+        Seconds after which the best so far is chosen. Pairs are then fitted in other processes, so that they
+        can be stopped. The time that those take to start comes on top.
     n_jobs : int, default=None
     random_state : int or RandomState, default=None
     verbose : int, default=0
@@ -81,7 +90,8 @@ class TradeoffSearchCV(BaseEstimator):
     ----------
     results_, frontier_ : DataFrame
         Every candidate, and those that beat all cheaper ones. `drop` is in the unit of `max_drop`, and
-        `drop_low` to `drop_high` is its paired 95% interval.
+        `drop_low` to `drop_high` is its paired 95% interval. `over_budget` marks those that break a budget.
+        The frontier also has the choice, and those that beat all cheaper ones within the budgets.
     best_estimator_ : estimator
         The choice, fitted on all the rows.
     best_index_, best_params_, best_score_ :
@@ -134,25 +144,36 @@ class TradeoffSearchCV(BaseEstimator):
         self._contents = self._contents_of(X) if names else None
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         splits = folds_of(self.cv, X, y, self.task_, groups, seed)
+        if self.task_ == "classification":
+            splits = usable_splits(splits, y, self._metric, warn=self.cv is not None)
         self._overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
 
         if not pairs:
             splits = [(train, _sample(test, _MOST_TEST_ROWS, seed)) for train, test in splits]
         if self.candidates is None and len(y) > _MOST_KERNEL_ROWS:
             names.remove("svm")
+        if self.time_limit:
+            # A fit that has to be stopped would take the others of its job with it.
+            pairs = [replace(pair, shares_first_steps=False) for pair in pairs]
 
         named = families_for(names, self._problem(X, y, seed))
         prepared = [self._fold(X, y, split, bool(names)) for split in splits]
         raw = [self._fold(X, y, split, False) for split in splits] if names and pairs else prepared
         entries = [(family, prepared) for family in named] + [(family, raw) for family in pairs]
-        race = Race(self.max_soc or inf, self.max_size or inf)
         results = evaluate(
-            entries, self._metric.scorer, self.n_jobs, race=race, deadline=deadline, verbose=self.verbose
+            entries,
+            self._metric.scorer,
+            self.n_jobs,
+            race=Race(self._comparable, self.max_soc or inf, self.max_size or inf),
+            deadline=deadline,
+            verbose=self.verbose,
+            stoppable=(pairs, self._metric.scorer) if pairs and self.time_limit else None,
         )
         parts = [(part, folds is prepared and bool(names)) for family, folds in entries for part in family.parts()]
         self._parts = [parts[number] for number in results.pop("part")]
-        self._report(results)
-        return self._refit(X, y, limits)
+        _report_failures(results, [part.may_be_dropped for part, _ in self._parts])
+        self.results_ = results
+        return self._refit(X, y, limits, deadline)
 
     def select(
         self, X: Any, y: Any, max_drop: Any = ..., min_score: Any = None, max_soc: Any = ..., max_size: Any = ...
@@ -164,7 +185,9 @@ class TradeoffSearchCV(BaseEstimator):
         check_is_fitted(self)
         given = {"max_drop": max_drop, "min_score": min_score, "max_soc": max_soc, "max_size": max_size}
         limits = replace(self._limits(), **{name: value for name, value in given.items() if value is not ...})
-        return self._refit(*self._checked(X, y, reset=False, as_table=self._contents is not None), limits)
+        return self._refit(
+            *self._checked(X, y, reset=False, as_table=self._contents is not None), limits, self._deadline()
+        )
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -200,10 +223,27 @@ class TradeoffSearchCV(BaseEstimator):
     def classes_(self) -> Any:
         return self.best_estimator_.classes_
 
-    def choice(self, limits: Limits, without: Any = ()) -> pd.Series:
+    def choice(self, limits: Limits) -> pd.Series:
         """The row of `results_` that these limits would choose."""
-        rows = self.results_.drop(index=list(without))
-        return choose(rows, limits, relative=self._is_relative, overlap=self._overlap)
+        # A score that is asked for is a plain mean.
+        rows = self._compared() if limits.min_score is None else self.results_
+        rows = rows.drop(index=self._outgrown(limits))
+        return self.results_.loc[choose(rows, limits, relative=self._is_relative, overlap=self._overlap).name]
+
+    def _outgrown(self, limits: Limits) -> list[int]:
+        """The candidates whose refit broke one of these budgets."""
+        return [index for index, counts in self._refit_counts.items() if not limits.affords(*counts)]
+
+    def _comparable(self, scores: Any) -> Any:
+        return self._metric.comparable(scores, self.task_)
+
+    def _compared(self) -> pd.DataFrame:
+        """The candidates that finished, with the scores by which they are compared."""
+        rows = self.results_[self.results_["status"] == "ok"]
+        scores = np.array(list(rows["fold_scores"]))
+        if rows.empty or np.array_equal(comparable := self._comparable(scores), scores):
+            return rows
+        return rows.assign(score=comparable.mean(axis=1), fold_scores=comparable.tolist())
 
     def _limits(self) -> Limits:
         return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence)
@@ -254,41 +294,56 @@ class TradeoffSearchCV(BaseEstimator):
         table = encoder.transform(X)
         return Fold(table[train], y[train], table[test], y[test], encoder)
 
-    def _report(self, results: pd.DataFrame) -> None:
-        others = results[results["family"] != "constant"]
-        if (len(others) and (others["status"] == "failed").all()) or not (results["status"] == "ok").any():
-            first = (others if len(others) else results).iloc[0]
-            raise NoCandidateError(f"Every candidate failed. The first, {first['id']}, with {first['reason']}")
-        ranked = by_cost(results, "soc")
-        self._is_relative = self._metric.is_relative(ranked["score"])
-        self.results_ = results.join(
-            drops(results, ranked.loc[ranked["score"].idxmax()], self._is_relative, self._overlap, 0.975)
-        )
-        self.frontier_ = frontier(self.results_, "soc")
-
-    def _refit(self, X: Any, y: Any, limits: Limits) -> Self:
-        over_budget: list[Any] = []
+    def _refit(self, X: Any, y: Any, limits: Limits, deadline: float) -> Self:
+        self._is_relative = self._metric.is_relative(by_cost(self.results_, "soc")["score"])
+        self._refit_counts: dict[int, tuple[int, int]] = {}
         while True:
-            row = self.choice(limits, without=over_budget)
-            model = self.rebuild(row.name, X, y)
+            index = int(self.choice(limits).name)
+            try:
+                model = self.rebuild(index, X, y, deadline)
+            except TimeoutError:
+                self.results_.loc[index, ["score", "status", "reason"]] = nan, "dropped", f"{OUT_OF_TIME} in its refit"
+                continue
             calculation = calculation_of(model, count_only=True)
-            if limits.affords(soc := calculation.count().total(), size := calculation.size()):
+            soc, size = self._refit_counts[index] = calculation.count().total(), calculation.size()
+            if limits.affords(soc, size):
                 break
-            over_budget.append(row.name)
+        row = self.results_.loc[index]
         self.best_estimator_, self.best_soc_, self.best_size_ = model, soc, size
-        self.best_index_, self.best_params_, self.best_score_ = int(row.name), row["params"], float(row["score"])
+        self.best_index_, self.best_params_, self.best_score_ = index, row["params"], float(row["score"])
+        self._report(limits)
         return self
 
-    def rebuild(self, index: int, X: Any, y: Any) -> Any:
-        """Fit the candidate in that row of `results_`. The search's own choice stays as it is."""
-        family, is_prepared = self._parts[index]
+    def _report(self, limits: Limits) -> None:
+        results, compared = self.results_, self._compared()
+        best = compared.loc[self.choice(Limits()).name]
+        is_within = limits.affords(results["soc"], results["size"]).fillna(True).astype(bool)
+        over_budget = ~is_within | results.index.isin(self._outgrown(limits))
+        self.results_ = results.assign(
+            **drops(compared, best, self._is_relative, self._overlap, 0.975), over_budget=over_budget
+        )
+        self.frontier_ = self.results_.loc[frontier_with(compared, "soc", over_budget, self.best_index_).index]
+        others = results[results["family"] != "constant"]
+        if (others["status"] != "ok").all() and others["reason"].str.startswith(OUT_OF_TIME).any():
+            warnings.warn(f"Only the constant finished within time_limit={self.time_limit}.", stacklevel=4)
+
+    def rebuild(self, index: int, X: Any, y: Any, deadline: float = inf) -> Any:
+        """Fit the candidate in that row of `results_`. The search's own choice stays as it is.
+
+        A pair that is still not fitted well after the `deadline` raises TimeoutError.
+        """
+        part, is_prepared = self._parts[index]
         fold = Fold(X, np.asarray(y))
         if is_prepared:
             encoder = TableEncoder(self._contents)
             fold = Fold(encoder.fit_transform(X), fold.y, preparation=encoder)
-        # `results_` says which candidates stop at their iteration limit.
-        with one_thread(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-            return fold.from_raw_columns(family.rebuild(self.results_.loc[index, "params"], fold))
+        is_limited = deadline < inf and not part.may_be_dropped and part.name != "constant"
+        # The time of a shared fit is booked on one of the candidates that share it.
+        seconds = self.results_.loc[[other is part for other, _ in self._parts], "fit_time"].sum()
+        with workers(1, part if is_limited else None) as run:
+            deadline = max(deadline, time() + max(_REFIT_PATIENCE * seconds, _LEAST_REFIT_SECONDS))
+            [model] = run([partial(refit, part, self.results_.loc[index, "params"], fold)], deadline)
+        return fold.from_raw_columns(model)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "results_")
@@ -308,6 +363,26 @@ class TradeoffSearchCV(BaseEstimator):
 
 
 model_reader.register(TradeoffSearchCV, read_search)
+
+
+def _report_failures(results: pd.DataFrame, is_named: list[bool]) -> None:
+    """Raise if nothing but the constant is left, and else warn of the user's own candidates that failed."""
+    is_failed, is_constant = results["status"] == "failed", results["family"] == "constant"
+    others = results if is_constant.all() else results[~is_constant]
+    if is_failed[others.index].all():
+        raise NoCandidateError(f"Every candidate failed. {_commonest_failure(others)}")
+    if is_failed.any() and not (results["status"] == "ok").any():
+        raise NoCandidateError(f"No candidate finished. {_commonest_failure(results[is_failed])}")
+    if len(own := results[is_failed & ~is_constant & ~np.array(is_named)]):
+        causes = [_commonest_failure(rows) for _, rows in own.groupby("family", sort=False)]
+        lines = [f"{len(own):,} of your candidates failed, and `results_` has their reasons.", *causes]
+        warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=3)
+
+
+def _commonest_failure(failed: pd.DataFrame) -> str:
+    same = max((rows for _, rows in failed.groupby("reason", sort=False)), key=len)
+    more = f" and {len(same) - 1:,} more" if len(same) > 1 else ""
+    return f"{same['id'].iloc[0]}{more} raised {same['reason'].iloc[0]}"
 
 
 def _sample(rows: Any, most: int, seed: int) -> Any:

@@ -1,44 +1,145 @@
 """Fit, score and count every candidate on every fold: the results table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from math import inf, nan
 from statistics import fmean, median_high
 from time import time
 from typing import Any
 
 import pandas as pd
-from joblib import Parallel, delayed
 from tqdm import tqdm
 
-from socbench.search.families import Family
+from socbench.search.families import Family, Part
 from socbench.search.folds import Fold
 from socbench.search.racing import Race, Standing
 from socbench.search.scoring import Scorer
-from socbench.search.trials import Trial, try_part
+from socbench.search.trials import Attempt, Trial, candidate_id, try_part
+from socbench.search.workers import Runner, workers
 
 COUNTS = ("paper_soc", "soc", "size")
+OUT_OF_TIME = "the time limit was reached"
 # A family, and the folds in the form that it takes.
 Entry = tuple[Family, Sequence[Fold]]
 _QUIET_SECONDS = 2
 
 
 @dataclass
-class _Part:
-    """A piece of a family, and what is known of its candidates so far."""
+class _Candidate:
+    name: str
+    trials: dict[int, Trial] = field(default_factory=dict)  # by fold
+    failure: str = ""
+    dropped: str = ""
 
-    family: Family
+    def in_order(self) -> list[Trial]:
+        return [self.trials[fold] for fold in sorted(self.trials)]
+
+    def has_passed(self, n_folds: int) -> bool:
+        return not self.failure and all(fold in self.trials for fold in range(n_folds))
+
+    def standing(self, n_folds: int | None = None) -> Standing:
+        trials = self.in_order()[:n_folds]
+        return Standing(self.name, [each.score for each in trials], _median(trials, "soc"), _median(trials, "size"))
+
+
+@dataclass
+class _Progress:
+    """A part of a family, and what is known of its candidates so far."""
+
+    part: Part
     folds: Sequence[Fold]
-    trials: dict[str, list[Trial]] = field(default_factory=dict)
-    dropped: dict[str, str] = field(default_factory=dict)
+    candidates: dict[int, _Candidate] = field(default_factory=dict)  # by place
+    attempts: list[Attempt] = field(default_factory=list)
 
-    def wanted(self, fold: int) -> set[str]:
-        """The candidates that have come through every fold before this one."""
+    def at(self, place: int) -> _Candidate:
+        if place not in self.candidates:
+            self.candidates[place] = _Candidate(candidate_id(self.part.name, self.part.params(place)))
+        return self.candidates[place]
+
+    def wanted(self, fold: int, n_passed: int) -> set[int]:
+        """The places that have come through the first folds, and still need this one."""
         return {
-            name
-            for name, trials in self.trials.items()
-            if len(trials) >= fold and name not in self.dropped and not any(trial.failure for trial in trials)
+            place
+            for place, each in self.candidates.items()
+            if each.has_passed(n_passed) and not each.dropped and fold not in each.trials
         }
+
+    def record(self, fold: int, attempt: Attempt) -> None:
+        self.attempts.append(attempt)
+        for place, trial in attempt.trials.items():
+            candidate = self.at(place)
+            candidate.trials[fold], candidate.failure = trial, candidate.failure or trial.failure
+        for broken in (each for each in self.attempts if each.failure):
+            for place in [*self.candidates, *self.part.known_places()]:
+                if place not in broken.reached:
+                    self.at(place).failure = self.at(place).failure or broken.failure
+
+
+@dataclass
+class _Evaluation:
+    parts: list[_Progress]
+    n_folds: int
+    scorer: Scorer
+    race: Race | None
+    run: Runner
+    bar: Any
+
+    def finish(self, wave: list[_Progress], deadline: float) -> None:
+        """Take these parts through the folds, and then any dropped candidate whose rival has fallen."""
+        first, *later = self.race.rounds(self.n_folds) if self.race else [range(self.n_folds)]
+        with suppress(TimeoutError):
+            self._try([(each, fold, None) for each in wave for fold in first], deadline)
+            for folds in later:
+                self._drop_beaten(folds[0])
+                jobs = [(each, fold, each.wanted(fold, folds[0])) for each in wave for fold in folds]
+                self._try(jobs, deadline)
+        while self._recall():
+            rest = range(len(first), self.n_folds)
+            jobs = [(each, fold, own) for each in self.parts for fold in rest if (own := each.wanted(fold, len(first)))]
+            self.bar.total += len(jobs)
+            with suppress(TimeoutError):
+                self._try(jobs, deadline)
+
+    def _try(self, jobs: Sequence[tuple[_Progress, int, set[int] | None]], deadline: float) -> None:
+        """A job is a part, a fold, and the places wanted, or None for all."""
+        needed = [job for job in jobs if job[2] != set()] if time() <= deadline else []
+        calls = [
+            partial(try_part, each.part, each.folds[fold], self.scorer, own, deadline) for each, fold, own in needed
+        ]
+        self.bar.update(len(jobs) - len(needed))
+        if not needed:
+            return
+        for (each, fold, _), attempt in zip(needed, self.run(calls, deadline), strict=True):
+            each.record(fold, attempt)
+            self.bar.update()
+
+    def _drop_beaten(self, n_done: int) -> None:
+        assert self.race
+        runners = [
+            (each.part, candidate)
+            for each in self.parts
+            for candidate in each.candidates.values()
+            if candidate.has_passed(n_done) and not candidate.dropped
+        ]
+        verdicts = self.race.verdicts([candidate.standing(n_done) for _, candidate in runners])
+        for (part, candidate), reason in zip(runners, verdicts, strict=True):
+            if part.may_be_dropped and len(candidate.trials) == n_done:
+                candidate.dropped = reason
+
+    def _recall(self) -> bool:
+        """Whether any dropped candidate is to return."""
+        everyone = [candidate for each in self.parts for candidate in each.candidates.values()]
+        dropped = [each for each in everyone if each.dropped and not each.failure]
+        if not (self.race and dropped):
+            return False
+        finished = [each.standing() for each in everyone if each.has_passed(self.n_folds)]
+        for each, reason in zip(
+            dropped, self.race.review([each.standing() for each in dropped], finished), strict=True
+        ):
+            each.dropped = reason
+        return not all(each.dropped for each in dropped)
 
 
 def evaluate(
@@ -49,85 +150,71 @@ def evaluate(
     race: Race | None = None,
     deadline: float = inf,
     verbose: int | None = None,
+    stoppable: Any = None,
 ) -> pd.DataFrame:
     """A row for each candidate. Its score is the mean over the folds, and its count the median.
 
-    With a `race`, beaten candidates of the families that allow it stop early. The first entry ignores the
-    `deadline`, so that there is always a result. `verbose=0` shows progress only of a long wait in a terminal.
+    With a `race`, beaten candidates of the families that allow it stop early. The first part ignores the
+    `deadline`, so that there is always a result. `stoppable` is as for `workers`. `verbose=0` shows progress only
+    of a long wait in a terminal.
     """
-    parts = [_Part(piece, folds) for family, folds in entries for piece in family.parts()]
+    parts = [_Progress(part, folds) for family, folds in entries for part in family.parts()]
     n_folds = len(entries[0][1])
-    is_raced = race is not None and any(part.family.may_be_dropped for part in parts)
-    rounds = race.rounds(n_folds) if race and is_raced else [range(n_folds)]
-    # Against the clock, one part finishes before the next starts: half of the folds are worth nothing.
-    waves = [parts] if deadline == inf else [[part] for part in parts]
+    if not any(each.part.may_be_dropped for each in parts):
+        race = None
     shown = {
         "disable": True if verbose is None else False if verbose else None,
         "delay": 0 if verbose else _QUIET_SECONDS,
     }
+    started = time()
     with (
-        tqdm(total=len(parts) * n_folds, desc="Searching", unit="fit", leave=False, **shown) as progress,
-        Parallel(n_jobs, return_as="generator", batch_size=1) as parallel,
+        workers(n_jobs, stoppable) as run,
+        tqdm(total=len(parts) * n_folds, desc="Searching", unit="fit", leave=False, **shown) as bar,
     ):
-        for wave in waves:
-            limit = inf if wave is waves[0] else deadline
-            for folds in rounds if time() < limit else ():
-                # The last parts are the slowest, and should not be the last to start.
-                jobs = [(part, fold) for part in wave[::-1] for fold in folds if not folds[0] or part.wanted(folds[0])]
-                calls = (
-                    delayed(try_part)(
-                        part.family, part.folds[fold], scorer, part.wanted(folds[0]) if folds[0] else None, race, limit
-                    )
-                    for part, fold in jobs
-                )
-                for (part, _), trials in zip(jobs, parallel(calls), strict=True):
-                    for name, trial in trials.items():
-                        part.trials.setdefault(name, []).append(trial)
-                    progress.update()
-                progress.update(len(wave) * len(folds) - len(jobs))
-                if race and folds is not rounds[-1]:
-                    _drop_beaten(parts, folds[-1] + 1, race)
-    return _table(parts, n_folds, out_of_time=time() > deadline)
+        # Or a short limit would be spent on starting the workers.
+        deadline += time() - started
+        evaluation = _Evaluation(parts, n_folds, scorer, race, run, bar)
+        # Against the clock, one part finishes before the next starts: half of the folds are worth nothing.
+        for number, wave in enumerate([parts] if deadline == inf else [[each] for each in parts]):
+            # The last parts are the slowest, and should not be the last to start.
+            evaluation.finish(wave[::-1], deadline if number else inf)
+        return _table(parts, n_folds, out_of_time=time() > deadline)
 
 
-def _drop_beaten(parts: list[_Part], n_done: int, race: Race) -> None:
-    runners = [(part, name) for part in parts for name in sorted(part.wanted(n_done))]
-    standings = [
-        Standing(name, [each.score for each in trials], _median(trials, "soc") or 0, _median(trials, "size") or 0)
-        for part, name in runners
-        for trials in [part.trials[name][:n_done]]
-    ]
-    for (part, name), reason in zip(runners, race.verdicts(standings), strict=True):
-        if reason and part.family.may_be_dropped and len(part.trials[name]) == n_done:
-            part.dropped[name] = reason
-
-
-def _table(parts: list[_Part], n_folds: int, out_of_time: bool) -> pd.DataFrame:
-    rows = []
-    for number, part in enumerate(parts):
-        for name, trials in part.trials.items():
-            failure = next((trial.failure for trial in trials if trial.failure), "")
-            unfinished = "the time limit was reached" if out_of_time else "a fold's path ended before it"
-            reason = failure or (part.dropped.get(name, unfinished) if len(trials) < n_folds else "")
+def _table(parts: list[_Progress], n_folds: int, out_of_time: bool) -> pd.DataFrame:
+    unfinished = OUT_OF_TIME if out_of_time else "a fold's path ended before it"
+    next_up, rows = next((each for each in parts if not each.candidates), None), []
+    for number, each in enumerate(parts):
+        if each is next_up or not each.part.may_be_dropped:
+            # Rows show where the time ran out, and what the user asked for, even if its turn never came.
+            for place in each.part.known_places():
+                each.at(place)
+        for place, candidate in each.candidates.items():
+            trials = candidate.in_order()
+            reason = "" if candidate.has_passed(n_folds) else candidate.failure or candidate.dropped or unfinished
             rows.append(
                 {
-                    "id": name,
-                    "family": part.family.name,
-                    "params": trials[0].params,
-                    "score": nan if reason else fmean(trial.score for trial in trials),
+                    "id": candidate.name,
+                    "family": each.part.name,
+                    "params": each.part.params(place),
+                    "score": nan if reason else _mean(trials, "score"),
                     **{count: _median(trials, count) for count in COUNTS},
-                    "status": "failed" if failure else "dropped" if reason else "ok",
+                    "status": "failed" if candidate.failure else "dropped" if reason else "ok",
                     "reason": reason,
                     "converged": all(trial.converged for trial in trials),
                     "fold_scores": [trial.score for trial in trials],
-                    "fit_time": fmean(trial.fit_time for trial in trials),
-                    "score_time": fmean(trial.score_time for trial in trials),
+                    "fit_time": _mean(trials, "fit_time"),
+                    "score_time": _mean(trials, "score_time"),
                     "part": number,
                 }
             )
     table = pd.DataFrame(rows).astype(dict.fromkeys(COUNTS, "Int64"))
     repeats = table.groupby("id").cumcount()
     return table.assign(id=table["id"].where(repeats == 0, table["id"] + " #" + (repeats + 1).astype(str)))
+
+
+def _mean(trials: Sequence[Trial], figure: str) -> float:
+    return fmean(getattr(trial, figure) for trial in trials) if trials else nan
 
 
 def _median(trials: Sequence[Trial], count: str) -> Any:

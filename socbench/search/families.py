@@ -1,8 +1,9 @@
 """A family of candidates, and its kinds: a grid, a path, and several grids under one name."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -16,29 +17,44 @@ from socbench.search.nesting import nesting_of
 
 Params = dict[str, Any]
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
-# A candidate that cannot be fitted gives its exception in place of a model, and the rest go on.
-Candidates = Iterator[tuple[Params, Any]]
+# Each candidate's place and model. One that cannot be fitted gives its exception instead, and the rest go on.
+Candidates = Iterator[tuple[int, Any]]
 # More would leave too few jobs to spread over the cores.
 _SHARING_FIRST_STEPS = 8
 
 
 class Family(ABC):
-    """Candidates that are fitted together, whether a grid or a path of depths, stages or penalties."""
+    """Candidates under one name."""
 
     name: str
-    may_be_dropped = False  # whether a candidate that is clearly beaten may skip the remaining folds
-    only_grows = False  # whether each candidate costs more than the one before
 
     @abstractmethod
-    def candidates(self, fold: Fold) -> Candidates:
-        """Fit on the fold's training rows, and yield each candidate's parameters and model."""
+    def parts(self) -> Sequence["Part"]:
+        """Pieces that share no work, and so can run on different cores."""
 
     @abstractmethod
     def rebuild(self, params: Params, fold: Fold) -> Any:
         """Fit the one candidate that has these parameters."""
 
-    def parts(self) -> Sequence["Family"]:
-        """Pieces that share no work, and so can run on different cores."""
+
+class Part(Family):
+    """Candidates that are fitted together. Each is known by its place: its index in a grid, or its size on a path."""
+
+    may_be_dropped = False  # whether a candidate that is clearly beaten may skip the remaining folds
+
+    @abstractmethod
+    def candidates(self, fold: Fold) -> Candidates:
+        """Fit on the fold's training rows. An exception is the failure of every candidate that was still to come."""
+
+    @abstractmethod
+    def params(self, place: int) -> Params:
+        """The parameters of the candidate in that place."""
+
+    @abstractmethod
+    def known_places(self) -> Sequence[int]:
+        """The places that are certain before any fit."""
+
+    def parts(self) -> Sequence["Part"]:
         return [self]
 
 
@@ -51,13 +67,14 @@ def attempt(fit: Callable[..., Any], *args: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class GridFamily(Family):
+class GridFamily(Part):
     """An estimator at each point of a grid. Points that nest share one fit, and so do a pipeline's first steps."""
 
     name: str
     estimator: Any
     points: Sequence[Params]
     may_be_dropped: bool = False
+    shares_first_steps: bool = field(default=True, kw_only=True)
 
     @classmethod
     def of(cls, name: str, estimator: Any, grid: Grid) -> "GridFamily":
@@ -71,40 +88,61 @@ class GridFamily(Family):
         prefix = f"{self.estimator.steps[-1][0]}__"
         return prefix if all(key.startswith(prefix) for point in self.points for key in point) else ""
 
-    def _nests(self) -> list[list[Params]]:
+    def _nests(self) -> list[list[int]]:
+        """The places, grouped where their points differ only in parameters that nest."""
         prefix = self._last_step
         nested = {prefix + name for name in nesting_of(self.estimator[-1] if prefix else self.estimator).parameters}
-        groups: dict[str, list[Params]] = {}
-        for index, point in enumerate(self.points):
-            rest = [(key, id(value)) for key, value in point.items() if key not in nested]
-            groups.setdefault(repr((rest, sorted(point)) if nested & point.keys() else index), []).append(point)
-        return list(groups.values())
+        seen: dict[str, list[Any]] = defaultdict(list)
+        nests: dict[Hashable, list[int]] = defaultdict(list)
+        for place, point in enumerate(self.points):
+            if nested & point.keys():
+                rest = [_position(point[key], seen[key]) for key in sorted(point.keys() - nested)]
+                nests[*sorted(point), *rest].append(place)
+            else:
+                nests[place].append(place)
+        return list(nests.values())
 
     def parts(self) -> list["GridFamily"]:
-        nests, together = self._nests(), _SHARING_FIRST_STEPS if self._last_step else 1
+        nests = self._nests()
+        together = _SHARING_FIRST_STEPS if self.shares_first_steps and self._last_step else 1
         return [
-            replace(self, points=[point for nest in nests[start : start + together] for point in nest])
+            replace(self, points=[self.points[place] for nest in nests[start : start + together] for place in nest])
             for start in range(0, len(nests), together)
         ]
+
+    def params(self, place: int) -> Params:
+        return self.points[place]
+
+    def known_places(self) -> range:
+        return range(len(self.points))
 
     def candidates(self, fold: Fold) -> Candidates:
         if not (prefix := self._last_step):
             for nest in self._nests():
-                yield from nesting_of(self.estimator).models(nest, lambda point: attempt(self.rebuild, point, fold))
+                points = [self.points[place] for place in nest]
+                models = nesting_of(self.estimator).models(points, lambda point: attempt(self.rebuild, point, fold))
+                yield from zip(nest, models, strict=True)
             return
         first_steps, name = clone(self.estimator[:-1]), self.estimator.steps[-1][0]
-        if isinstance(X := attempt(first_steps.fit_transform, fold.X, fold.y), Exception):
-            yield from ((point, X) for point in self.points)
-            return
+        X = first_steps.fit_transform(fold.X, fold.y)
         points = [{key.removeprefix(prefix): value for key, value in point.items()} for point in self.points]
-        for point, model in GridFamily(self.name, self.estimator[-1], points).candidates(Fold(X, fold.y)):
-            whole = model if isinstance(model, Exception) else Pipeline([*first_steps.steps, (name, model)])
-            yield {prefix + key: value for key, value in point.items()}, whole
+        for place, model in GridFamily(self.name, self.estimator[-1], points).candidates(Fold(X, fold.y)):
+            yield place, model if isinstance(model, Exception) else Pipeline([*first_steps.steps, (name, model)])
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
         model = clone(self.estimator)
         model.set_params(**clone(params, safe=False))
         return model.fit(fold.X, fold.y)
+
+
+def _position(value: Any, seen: list[Any]) -> int:
+    """Among the values seen, to which a new one is added. Only scalars compare safely, and only they lose their
+    identity on the way to a worker."""
+    for position, other in enumerate(seen):
+        if value is other or (np.isscalar(value) and type(value) is type(other) and value == other):
+            return position
+    seen.append(value)
+    return len(seen) - 1
 
 
 @dataclass(frozen=True)
@@ -125,7 +163,7 @@ class SampledGrid(GridFamily):
 
 
 @dataclass(frozen=True)
-class PathFamily(Family):
+class PathFamily(Part):
     """Each size on the path of a `PathModel`. `settings` tells this path from the family's others."""
 
     name: str
@@ -133,16 +171,14 @@ class PathFamily(Family):
     settings: Params
     may_be_dropped: bool = True
 
-    @property
-    def only_grows(self) -> bool:  # type: ignore[override]
-        return self.model.only_grows
+    def params(self, place: int) -> Params:
+        return self.settings | {"size": place}
+
+    def known_places(self) -> list[int]:
+        return [self.model.size]
 
     def candidates(self, fold: Fold) -> Candidates:
-        try:
-            for model in replace(self.model, **self.settings).path(fold.X, fold.y):
-                yield self.settings | {"size": model.size}, model
-        except Exception as error:
-            yield self.settings, error
+        return ((model.size, model) for model in replace(self.model, **self.settings).path(fold.X, fold.y))
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
         return replace(self.model, **params).fit(fold.X, fold.y)
@@ -157,10 +193,6 @@ class UnionFamily(Family):
 
     def parts(self) -> list[GridFamily]:
         return [part for member in self.members for part in member.parts()]
-
-    def candidates(self, fold: Fold) -> Candidates:
-        for member in self.members:
-            yield from member.candidates(fold)
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
         return next(member for member in self.members if params in member.points).rebuild(params, fold)

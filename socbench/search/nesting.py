@@ -22,13 +22,13 @@ class Nesting:
     # The smaller model, or None if it has to be fitted after all.
     shrink: Callable[..., Any] = lambda model, **_: None
 
-    def models(self, points: Sequence[Point], fit: Callable[[Point], Any]) -> Iterator[tuple[Point, Any]]:
-        """`fit` gives a model or an exception. The points differ only in `parameters`."""
+    def models(self, points: Sequence[Point], fit: Callable[[Point], Any]) -> Iterator[Any]:
+        """What `fit` would give for each point: a model or an exception. The points differ only in `parameters`."""
         largest = max(points, key=lambda point: size if isinstance(size := point.get(self.size, 0), Integral) else 1e18)
         model = fit(largest)
         for point in points:
             derived = model if point is largest else self._derive(model, point)
-            yield point, fit(point) if derived is None else derived
+            yield fit(point) if derived is None else derived
 
     def _derive(self, model: Any, point: Point) -> Any:
         own = {key: point[key] for key in self.parameters & point.keys()}

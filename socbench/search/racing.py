@@ -1,16 +1,20 @@
-"""Stop a candidate after a few folds where a cheaper one is clearly better."""
+"""Stop a candidate after a few folds where a cheaper one is clearly better, and recall it if that one falls."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import inf
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-# Counts vary from fold to fold, so a candidate this far over a budget may still end within it.
-_BUDGET_SLACK = 1.3
+# A refit on all the rows may be this many times dearer than the folds' models, and so break a budget.
+_REFIT_GROWTH = 1.3
 # A rival may store this many times more, or a small model would be lost to a later `max_size`.
 _SIZE_SLACK, _SMALL_SIZE = 8, 250
+# In standard errors of the difference.
+_CLEAR_LEAD = 0.7
+# At this many times fewer operations, a rival need only be as good.
+_FAR_CHEAPER = 4
 
 
 class Standing(NamedTuple):
@@ -22,36 +26,65 @@ class Standing(NamedTuple):
 
 @dataclass(frozen=True)
 class Race:
+    """`comparable` is the metric's. The budgets stop nobody: they only ask more of a rival."""
+
+    comparable: Callable[[Any], Any]
     max_soc: float = inf
     max_size: float = inf
-    margin: float = 0.7  # in standard errors of the difference
 
     @staticmethod
     def rounds(n_folds: int) -> list[range]:
         """Two folds are the fewest that show how noisy a fold is."""
         return [range(2), range(2, 3), range(3, n_folds)] if n_folds > 3 else [range(n_folds)]
 
-    def is_far_over_budget(self, soc: int, size: int) -> bool:
-        return soc > _BUDGET_SLACK * self.max_soc or size > _BUDGET_SLACK * self.max_size
-
     def verdicts(self, standings: Sequence[Standing]) -> list[str]:
-        """Why each one stops, or nothing if it goes on."""
+        """Why each one stops, or nothing if it goes on. All have been through the same folds."""
         if not standings:
             return []
-        names, by_fold, soc, size = (np.array(each) for each in zip(*standings, strict=True))
+        by_fold, soc = self._by_fold(standings), np.array([each.soc for each in standings])
         means = by_fold.mean(axis=1)
-        # The noise of a difference, from the better half: the poor candidates vary far more.
-        good = (by_fold - means[:, None])[means >= np.median(means)]
-        n_folds = by_fold.shape[1]
-        error = np.sqrt(2 * ((good - good.mean(axis=0)) ** 2).mean() / (n_folds - 1))
-        is_rival = (soc <= soc[:, None]) & (size <= np.maximum(_SIZE_SLACK * size, _SMALL_SIZE)[:, None])
-        is_rival &= (soc <= self.max_soc) & (size <= self.max_size)
-        best = np.where(is_rival, means, -inf)
-        # At a quarter of the count, a rival need only be as good.
-        beats = best - means[:, None] > np.where(4 * soc <= soc[:, None], 0, self.margin * error)
-        return [
-            "over the budget"
-            if self.is_far_over_budget(soc[place], size[place])
-            else f"{names[best[place].argmax()]} is better and no dearer" * bool(beats[place].any())
-            for place in range(len(names))
-        ]
+        clear = np.where(_FAR_CHEAPER * soc <= soc[:, None], 0, _CLEAR_LEAD * _noise(by_fold))
+        return _reasons(standings, means, _rivals(standings, standings) & (means - means[:, None] > clear))
+
+    def review(self, dropped: Sequence[Standing], finished: Sequence[Standing]) -> list[str]:
+        """Why each dropped one stays out, or nothing if no rival that finished beats its likely score."""
+        if not finished:
+            return [""] * len(dropped)
+        ahead, behind = np.split(self._by_fold([*finished, *dropped]), [len(finished)])
+        means, n_folds = ahead.mean(axis=1), [len(each.scores) for each in dropped]
+        # Easier later folds would have helped it too. Harder ones are not assumed: the others may all have fallen.
+        gain = {n: max(np.median(means - ahead[:, :n].mean(axis=1)), 0) for n in set(n_folds)}
+        expected = np.nanmean(behind, axis=1) + [gain[n] for n in n_folds]
+        is_over = np.array([not self._affords(each, 1) for each in dropped])
+        is_safe = np.array([self._affords(each, _REFIT_GROWTH) for each in finished])
+        beats = _rivals(dropped, finished) & (is_over[:, None] | is_safe) & (means > expected[:, None])
+        return _reasons(finished, means, beats)
+
+    def _affords(self, standing: Standing, growth: float) -> bool:
+        return growth * standing.soc <= self.max_soc and growth * standing.size <= self.max_size
+
+    def _by_fold(self, standings: Sequence[Standing]) -> Any:
+        scores = np.full((len(standings), max(len(each.scores) for each in standings)), np.nan)
+        for row, each in zip(scores, standings, strict=True):
+            row[: len(each.scores)] = each.scores
+        return self.comparable(scores)
+
+
+def _noise(by_fold: Any) -> float:
+    """The standard error of a difference of means, from the better half: the poor candidates vary far more."""
+    means = by_fold.mean(axis=1)
+    good = (by_fold - means[:, None])[means >= np.median(means)]
+    return float(np.sqrt(2 * ((good - good.mean(axis=0)) ** 2).mean() / (by_fold.shape[1] - 1)))
+
+
+def _rivals(standings: Sequence[Standing], others: Sequence[Standing]) -> Any:
+    """For each standing, which of the others are cheap and small enough to take its place."""
+    limits = np.array([(each.soc, max(_SIZE_SLACK * each.size, _SMALL_SIZE)) for each in standings])
+    return (np.array([(each.soc, each.size) for each in others]) <= limits[:, None]).all(axis=2)
+
+
+def _reasons(rivals: Sequence[Standing], means: Any, beats: Any) -> list[str]:
+    return [
+        f"{rivals[int(np.where(row, means, -inf).argmax())].name} is better and no dearer" if row.any() else ""
+        for row in beats
+    ]

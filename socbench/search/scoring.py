@@ -11,10 +11,14 @@ from sklearn import metrics
 from sklearn.base import is_classifier, is_regressor
 
 from socbench.errors import InputError
+from socbench.search.amounts import are_amounts
+from socbench.search.wild_folds import tamed
 
 Scorer = Callable[[Any, Any, Any], float]
 TASKS = ("regression", "classification")
 _MOST_CLASS_NUMBERS, _MAJORITY = 10, 0.8
+# These grow only as fast as a miss does.
+_UNSQUARED_METRICS = ("mean_absolute_error", "median_absolute_error", "root_mean_squared_error", "mean_pinball_loss")
 _MEDIAN_METRICS = (
     "mean_absolute_error",
     "median_absolute_error",
@@ -25,6 +29,17 @@ _MEDIAN_METRICS = (
 
 def _mean_absolute_error(model: Any, X: Any, y: Any) -> float:
     return -float(np.abs(np.ravel(model.predict(X)) - np.ravel(y)).mean())
+
+
+def _root_mean_squared_error(model: Any, X: Any, y: Any) -> float:
+    return -float(np.sqrt(np.square(np.ravel(model.predict(X)) - np.ravel(y), dtype=float).mean()))
+
+
+def _log_loss(model: Any, X: Any, y: Any) -> float:
+    """scikit-learn's scorer also refuses rows that merely lack one of the model's classes."""
+    if unknown := set(np.ravel(y).tolist()) - set(model.classes_.tolist()):
+        raise ValueError(f"the class {min(unknown)!r} is not among the training rows")
+    return -float(metrics.log_loss(y, model.predict_proba(X), labels=model.classes_))
 
 
 def _accuracy(model: Any, X: Any, y: Any) -> float:
@@ -39,6 +54,8 @@ def _balanced_accuracy(model: Any, X: Any, y: Any) -> float:
 # scikit-learn's scorers spend longer checking their input than a cheap model takes to predict.
 _DEFAULTS = {
     "neg_mean_absolute_error": _mean_absolute_error,
+    "neg_root_mean_squared_error": _root_mean_squared_error,
+    "neg_log_loss": _log_loss,
     "accuracy": _accuracy,
     "balanced_accuracy": _balanced_accuracy,
 }
@@ -96,6 +113,12 @@ class Metric:
         """Whether a drop is a share of the best, as for errors, and not points of a score up to 1."""
         return not 0 <= scores.max() <= 1 or scores.max() == 0 if self.is_error is None else self.is_error
 
+    def comparable(self, scores: Any, task: str) -> Any:
+        """Scores by candidate and fold, in a form in which one wild target outweighs nothing."""
+        if task == "classification" or self.is_error is False or np.nanmax(scores) > 0:
+            return scores
+        return tamed(scores, is_squared=self.function not in _UNSQUARED_METRICS)
+
 
 def stated_task(task: str | None, scoring: Any, estimators: Sequence[Any]) -> str | None:
     """The task, as far as the arguments decide it."""
@@ -119,11 +142,15 @@ def inferred_task(y: Any) -> str:
     column = pd.Series(y)
     if isinstance(column.dtype, pd.CategoricalDtype) or (column := column.infer_objects()).dtype.kind not in "iuf":
         return "classification"
-    return "regression" if (column % 1 != 0).any() or column.nunique() > _MOST_CLASS_NUMBERS else "classification"
+    if (column % 1 != 0).any() or column.nunique() > _MOST_CLASS_NUMBERS or are_amounts(column.to_numpy(dtype=float)):
+        return "regression"
+    return "classification"
 
 
 def default_scoring(task: str, y: Any) -> str:
+    commonest = pd.Series(y).value_counts(normalize=True).max()
     if task == "regression":
-        return "neg_mean_absolute_error"
+        # MAE asks for the median, and where most rows hold one value that tends to be the constant.
+        return "neg_root_mean_squared_error" if commonest > 1 / 2 else "neg_mean_absolute_error"
     # With one class this common, the constant would be within any drop of the best.
-    return "balanced_accuracy" if pd.Series(y).value_counts(normalize=True).max() > _MAJORITY else "accuracy"
+    return "balanced_accuracy" if commonest > _MAJORITY else "accuracy"

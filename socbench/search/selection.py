@@ -1,5 +1,6 @@
 """Phase II: the frontier, and the cheapest candidate within a drop from the best."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass
 from math import inf
 from numbers import Real
@@ -32,6 +33,12 @@ def frontier(results: pd.DataFrame, cost: str) -> pd.DataFrame:
     ranked = by_cost(results, cost)
     best_cheaper = ranked["score"].astype(float).cummax().shift(fill_value=-np.inf)
     return ranked[~at_least(best_cheaper, ranked["score"])]
+
+
+def frontier_with(results: pd.DataFrame, cost: str, over_budget: pd.Series, chosen: Hashable) -> pd.DataFrame:
+    """The frontier, the frontier within the budget, and the choice, which under `confidence` may be on neither."""
+    within = results[~over_budget[results.index]]
+    return by_cost(results.loc[list({*frontier(results, cost).index, *frontier(within, cost).index, chosen})], cost)
 
 
 def most_accurate(results: pd.DataFrame, cost: str) -> pd.Series:

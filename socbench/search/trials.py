@@ -1,28 +1,29 @@
 """One worker's job: the candidates of one part of a family, on one fold."""
 
+import re
 import warnings
-from contextlib import suppress
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from functools import cache
 from math import isfinite, nan
 from time import perf_counter, time
 from typing import Any
 
+import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from socbench.errors import UnsupportedModelError
 from socbench.formulas import paper_soc
 from socbench.models.base import PathModel
-from socbench.search.families import Family, Params
+from socbench.search.families import Family, Params, Part
 from socbench.search.folds import Fold
-from socbench.search.racing import Race
 from socbench.search.scoring import Scorer
 
 
 @dataclass
 class Trial:
-    params: Params
     fit_time: float
     score: float = nan
     score_time: float = 0.0
@@ -33,37 +34,61 @@ class Trial:
     converged: bool = True
 
 
+@dataclass
+class Attempt:
+    """What one fold gave. `failure` is that of every candidate that was not `reached`."""
+
+    trials: dict[int, Trial] = field(default_factory=dict)
+    reached: set[int] = field(default_factory=set)
+    failure: str = ""
+
+
 def candidate_id(family: str, params: Params) -> str:
-    """A name that is the same on every run, such as `dt(criterion='gini', max_depth=3)`."""
-    return f"{family}({', '.join(f'{key}={params[key]!r}' for key in sorted(params))})"
+    """A label that is the same on every run, such as `dt(criterion='gini', max_depth=3)`."""
+    return f"{family}({', '.join(f'{key}={_label(params[key])}' for key in sorted(params))})"
 
 
-def try_part(
-    family: Family, fold: Fold, scorer: Scorer, wanted: set[str] | None, race: Race | None, deadline: float
-) -> dict[str, Trial]:
-    """The trials by candidate: of all, or only of the `wanted`."""
-    trials: dict[str, Trial] = {}
+def _label(value: Any) -> str:
+    if isinstance(value, set | frozenset):
+        return f"{{{', '.join(sorted(map(_label, value)))}}}"
+    text = repr(value.item() if isinstance(value, np.generic) else value)
+    text = re.sub(r"<function (?:\S+\.)?(\S+) at 0x\w+>", r"\1", text)
+    return re.sub(r"\s*\n\s*", " ", re.sub(r" at 0x\w+", "", text))
+
+
+def try_part(part: Part, fold: Fold, scorer: Scorer, wanted: set[int] | None, deadline: float) -> Attempt:
+    """Try all the candidates, or only those in the `wanted` places."""
+    attempt = Attempt()
     if time() > deadline:
-        return trials
-    with one_thread(), warnings.catch_warnings(record=True) as caught:
+        return attempt
+    with as_in_any_process(), warnings.catch_warnings(record=True, action="ignore") as caught:
+        # The caller's filters could turn a warning into a failure, and would do so in its own process only.
         warnings.simplefilter("always", ConvergenceWarning)
         started = perf_counter()
-        for params, model in family.candidates(fold):
-            name = candidate_id(family.name, params)
-            if wanted is None or name in wanted:
-                trial = trials[name] = Trial(params, fit_time=perf_counter() - started)
-                trial.converged = not any(issubclass(each.category, ConvergenceWarning) for each in caught)
-                try:
-                    _measure(trial, model, fold, scorer)
-                except Exception as error:
-                    trial.failure = f"{type(error).__name__}: {error}"
-                if race and family.only_grows and race.is_far_over_budget(trial.soc or 0, trial.size or 0):
+        try:
+            for place, model in part.candidates(fold):
+                attempt.reached.add(place)
+                if wanted is None or place in wanted:
+                    trial = attempt.trials[place] = Trial(perf_counter() - started, converged=_converged(caught))
+                    try:
+                        _measure(trial, model, fold, scorer)
+                    except Exception as error:
+                        trial.failure = _described(error)
+                    caught.clear()
+                    started = perf_counter()
+                if time() > deadline or (wanted is not None and wanted <= attempt.reached):
                     break
-                caught.clear()
-                started = perf_counter()
-            if time() > deadline or (wanted is not None and len(trials) == len(wanted)):
-                break
-    return trials
+        except Exception as error:
+            attempt.failure = _described(error)
+    return attempt
+
+
+def _converged(caught: list[warnings.WarningMessage]) -> bool:
+    return not any(issubclass(each.category, ConvergenceWarning) for each in caught)
+
+
+def _described(error: Exception) -> str:
+    return f"{type(error).__name__}: {error}"
 
 
 def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer) -> None:
@@ -87,6 +112,14 @@ def _thread_pools() -> ThreadpoolController:
     return ThreadpoolController()
 
 
-def one_thread() -> Any:
-    """BLAS's threads change the order of sums, and so would make a fit depend on `n_jobs`."""
-    return _thread_pools().limit(limits=1, user_api="blas")
+@contextmanager
+def as_in_any_process() -> Iterator[None]:
+    """BLAS's threads change the order of sums, and `numpy.seterr` what raises. No fit may depend on `n_jobs`."""
+    with _thread_pools().limit(limits=1, user_api="blas"), np.errstate(all="warn", under="ignore"):
+        yield
+
+
+def refit(family: Family, params: Params, fold: Fold) -> Any:
+    """Fit one candidate again. The results table already says which ones stop at their iteration limit."""
+    with as_in_any_process(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+        return family.rebuild(params, fold)

@@ -1,5 +1,6 @@
 """Pima may not be committed, so a made-up table stands in for it, under its own checksum."""
 
+import gzip
 from dataclasses import replace
 from types import SimpleNamespace
 from urllib.error import URLError
@@ -49,6 +50,25 @@ def test_wrong_file_is_refused_and_nothing_changes(text, tmp_path, empty_cache, 
     assert (fetch_text(CSV, tmp_path), fetch_text(text, tmp_path)) == (0, 2)
     assert [path.name for path in empty_cache.iterdir()] == ["pima.npz"]
     np.testing.assert_array_equal(cached(), VALUES)
+
+
+@pytest.mark.parametrize(
+    "layout",
+    [["{0}-{1}.gz"], ["{0}.{1}", "{0}-{1}/{0}-{1}"], ["{0}-{1}/{0}.{1}"], ["{0}.{1}", "{0}-{1}/notes.txt"]],
+    ids=["packed", "beside folders", "in folders", "beside other folders"],
+)
+def test_mnist_however_its_archive_is_laid_out(layout, tmp_path, monkeypatch):
+    rows = np.random.default_rng(0).integers(0, 10, (4, 785), dtype=np.uint8)
+    monkeypatch.setitem(fetch.SOURCES, "mnist", replace(fetch.SOURCES["mnist"], checksum=fetch._checksum(rows)))
+    for part, own in (("train", rows[:3]), ("t10k", rows[3:])):
+        images, labels = bytes(16) + own[:, :-1].tobytes(), bytes(8) + own[:, -1].tobytes()
+        for kind, ending, content in (("images", "idx3-ubyte", images), ("labels", "idx1-ubyte", labels)):
+            for pattern in layout:
+                path = tmp_path / "archive" / pattern.format(f"{part}-{kind}", ending)
+                path.parent.mkdir(parents=True, exist_ok=True)
+                path.write_bytes(gzip.compress(content) if path.suffix == ".gz" else content)
+    assert main(["fetch", "mnist", "--from", str(tmp_path / "archive")]) == 0
+    np.testing.assert_array_equal(fetch.read_fetched("mnist"), rows)
 
 
 def test_openml_gives_the_same_table(monkeypatch):

@@ -39,7 +39,9 @@ def _read_mnist(folder: Path) -> pd.DataFrame:
     """The four idx files, packed or not. Each has a header of fixed length, then a byte for each value."""
 
     def values(prefix: str, header: int) -> np.ndarray:
-        if not (path := next(folder.glob(f"{prefix}[-.]idx*"), None)):
+        # Some archives have each file in a folder of its name, in place of the file or beside it.
+        found = [*sorted(folder.glob(f"{prefix}[-.]idx*")), *sorted(folder.glob(f"{prefix}[-.]idx*/{prefix}[-.]idx*"))]
+        if not (path := next(filter(Path.is_file, found), None)):
             raise OSError(f"it is no folder that holds {prefix}-idx…")
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         return np.frombuffer(content, np.uint8, offset=header)

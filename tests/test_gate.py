@@ -1,9 +1,9 @@
 """The soc_benchmark fixture, through real pytest runs in scratch projects."""
 
 import json
-import sys
 
 import pytest
+from scratch_runs import run_pytest  # noqa: F401
 
 PROJECT = """
 import os
@@ -32,7 +32,7 @@ def test_perfect(soc_benchmark):
 
 
 @pytest.fixture
-def project(pytester, monkeypatch):
+def project(pytester, run_pytest):  # noqa: F811
     class Project:
         baseline = pytester.path / "expected" / "baseline.json"
 
@@ -41,20 +41,11 @@ def project(pytester, monkeypatch):
             pytester.makepyfile(test_models=PROJECT.replace(old, new))
 
         def run(self, *arguments):
-            return pytester.runpytest_inprocess("-q", "-p", "no:cacheprovider", *arguments)
+            return run_pytest(*arguments)
 
         def cases(self):
             return json.loads(self.baseline.read_text())["cases"]
 
-    def forget_the_project(_):
-        for name in ("test_models", "conftest"):
-            sys.modules.pop(name, None)
-
-    # pytester would forget every module that a run loaded, and compiled ones cannot be loaded twice.
-    monkeypatch.setattr("_pytest.pytester.SysModulesSnapshot.restore", forget_the_project)
-    forget_the_project(None)
-    monkeypatch.setattr("sys.dont_write_bytecode", True)
-    pytester.makeini("[pytest]")
     project = Project()
     project.edit()
     project.run("--socbench-update").assert_outcomes(passed=3)
@@ -103,11 +94,15 @@ def test_a_lower_score_fails_its_test(project, pytester, how):
         ("Ridge(0.1)", "Ridge(-1)", "*alpha*"),
     ],
 )
-def test_planted_faults(project, old, new, message):
+def test_planted_faults(command, project, pytester, old, new, message):
     project.edit(old, new)
     result = project.run()
     result.assert_outcomes(passed=2, failed=1)
     result.stdout.fnmatch_lines([message])
+    command("history", "add", pytester.path / "results" / "results.json")
+    status, out, _ = command("history", "check", "--baseline", project.baseline)
+    assert status == 1
+    pytest.LineMatcher(out.splitlines()).fnmatch_lines([f"test_models.py::test_{message}"])
 
 
 def test_tolerances_from_the_ini_file_and_from_the_call(project):

@@ -18,7 +18,7 @@ SAMPLES = Path(__file__).parent / "samples"
 ABOUT = {"scoring": "neg_mean_absolute_error", "folds": "5 shuffled", "model": "Ridge()", "rows": "400 rows"}
 
 
-def night(number, scores, environment="linux"):
+def night(number, scores, environment="linux", failures=None):
     versions = {"scikit-learn": "1.8.0" if number < 200 else "1.9.0"}
     tolerances = {"relative": True, "score_tolerance": 0.025, "soc_tolerance": 0.1}
     cases = [
@@ -26,12 +26,13 @@ def night(number, scores, environment="linux"):
         for key, score in scores.items()
     ]
     document = {
-        "format_version": 1,
+        "format_version": 2,
         "commit": f"commit{number // 7}",
         "date": (datetime(2026, 1, 1, tzinfo=UTC) + timedelta(days=number)).isoformat(),
         "environment": {"name": environment, "versions": versions},
         "records": {"cases": cases},
         "files": [],
+        "failures": failures or {},
     }
     (path := Path(f"{environment}-{number}.json")).write_text(json.dumps(document))
     return path
@@ -98,6 +99,40 @@ def test_table_marks_what_moved(command):
     assert [line.count("moved") for line in out.splitlines() if line.startswith(("| a", "| b"))] == [0, 1]
 
 
+def test_a_failure_in_the_check_the_table_and_the_page(command, browse):
+    pin("a", "b")
+    cause = "TypeError: <b>no</b> | argument"
+    nights = [night(n, {"a": -2, "b": -2}) for n in (198, 199)]
+    nights += [night(n, {"a": -2}, failures={"b": cause}) for n in (200, 202)]
+    command("history", "add", *nights, night(201, {"a": -2}))
+    status, out, _ = command("history", "check")
+    failure, onset = out.splitlines()
+    assert (status, failure) == (1, f"b in linux failed: {cause}.")
+    assert "since 2026-07-20" in onset
+    assert "Changed that night: scikit-learn 1.8.0 → 1.9.0." in onset
+    out = command("history", "table", nights[-1], nights[0])[1]
+    assert "failed: TypeError" in out
+    assert "0 of 2 cases moved from the first column. 1 failed." in out
+
+    command("history", "page")
+    page = browse(Path("history.html"))
+    assert page.locator(".caution").text_content() == "The newest run failed in: linux."
+    assert page.locator("td").all_text_contents()[:6] == ["b", "linux", cause, "2", "2026-07-20", "2026-07-22"]
+    command("history", "add", night(203, {"a": -2, "b": -2}))
+    assert command("history", "check")[0] == 0
+
+
+def test_a_history_with_lines_of_both_versions(command):
+    lines = [(SAMPLES / f"history-{version}.jsonl").read_bytes() for version in (1, 2)]
+    Path("history.jsonl").write_bytes(b"".join(lines))
+    assert command("history", "add", SAMPLES / "results-1.json", SAMPLES / "results-2.json")[1].startswith("Added 0")
+    status, out, _ = command("history", "check", "--baseline", SAMPLES / "baseline-1.json")
+    assert status == 1
+    assert "test_ridge in linux-x86_64-py3.11 failed: The count is 20, over max_soc=10." in out
+    assert command("history", "page")[1].startswith("Wrote")
+    assert "2 runs" in Path("history.html").read_text()
+
+
 def test_samples_of_each_format_still_open(command):
     Path("history.jsonl").write_bytes((SAMPLES / "history-1.jsonl").read_bytes())
     assert command("history", "add", SAMPLES / "results-1.json", "--commit", "other")[1].startswith("Added 1")
@@ -107,23 +142,26 @@ def test_samples_of_each_format_still_open(command):
         assert load("model.json").predict(stored["rows"]).tolist() == pytest.approx(stored["predictions"])
 
 
-@pytest.mark.parametrize("name", ["baseline-1.json", "results-1.json", "history-1.jsonl"])
+@pytest.mark.parametrize(
+    "name", ["baseline-1.json", "results-1.json", "history-1.jsonl", "results-2.json", "history-2.jsonl"]
+)
 @given(data=st.data())
 def test_any_damage_gives_a_result_or_a_clear_error(name, data, command):
     for path in SAMPLES.iterdir():
         Path(path.name).write_bytes(path.read_bytes())
     Path(name).write_text(json.dumps(data.draw(damaged(json.loads(Path(name).read_text())))))
-    before = Path("history-1.jsonl").read_text().strip()
+    history = name if name.startswith("history") else "history-1.jsonl"
+    before = Path(history).read_text().strip()
     for arguments in (
-        ["add", "results-1.json", "--commit", "other"],
+        ["add", "results-1.json", "results-2.json", "--commit", "other"],
         ["check", "--baseline", "baseline-1.json"],
         ["page"],
     ):
-        status, _, err = command("history", *arguments, "--history", "history-1.jsonl")
+        status, _, err = command("history", *arguments, "--history", history)
         assert status in (0, 1) or (status == 2 and name in err)
-    assert Path("history-1.jsonl").read_text().startswith(before)
+    assert Path(history).read_text().startswith(before)
 
 
 def test_a_newer_format_says_to_upgrade(command):
-    Path("history.jsonl").write_text('{"format_version": 2}\n')
-    assert "Line 1 of history.jsonl has format version 2" in command("history", "check")[2]
+    Path("history.jsonl").write_text('{"format_version": 3}\n')
+    assert "Line 1 of history.jsonl has format version 3" in command("history", "check")[2]

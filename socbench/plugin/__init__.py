@@ -1,11 +1,17 @@
 """The pytest plugin. pytest loads it in every project, so it imports nothing heavy until a test records a row."""
 
-from collections.abc import Callable
+import os
+from argparse import Namespace
+from collections.abc import Callable, Generator
 from typing import Any
 
 import pytest
 
 from socbench.plugin.collector import PROPERTY, Collector
+from socbench.plugin.failures import OUTSIDE_TOLERANCE, Failures
+from socbench.plugin.gate import VERDICT, Gate
+from socbench.plugin.survey import Survey
+from socbench.tracking.results import plain_rows
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -30,22 +36,46 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("socbench_soc_tolerance", "by what share a count may rise", default="0.1")
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_load_initial_conftests(early_config: pytest.Config) -> Generator[None, Any, Any]:
+    # A conftest can crash before pytest is configured. So early, only this variable tells a worker of xdist.
+    if "PYTEST_XDIST_WORKER" in os.environ:
+        return (yield)
+    failures = _watch(early_config, early_config.known_args_namespace)
+    try:
+        return (yield)
+    except BaseException as error:
+        failures.stop(error.__cause__ or error)
+        raise
+
+
 def pytest_configure(config: pytest.Config) -> None:
-    # Under xdist the workers only send rows, so that one process writes the files.
-    if not hasattr(config, "workerinput"):
-        config.pluginmanager.register(Collector(config), "socbench-collector")
+    # Under xdist the workers only send what they find, so that one process writes the files.
+    if hasattr(config, "workerinput"):
+        config.pluginmanager.register(Survey(config), "socbench-survey")
+    else:
+        failures = config.pluginmanager.get_plugin("socbench-failures") or _watch(config, config.option)
+        config.pluginmanager.register(Collector(config, failures), "socbench-collector")
 
 
-def pytest_deselected(items: list[pytest.Item]) -> None:
-    # Only the workers collect under xdist, and the controller must not take these tests for gone.
-    for item in items:
-        getattr(item.config, "workeroutput", {}).setdefault(PROPERTY, []).append(item.nodeid)
+def _watch(config: pytest.Config, options: Namespace) -> Failures:
+    failures = Failures(config, options, Survey(config))
+    config.pluginmanager.register(failures.survey, "socbench-survey")
+    config.pluginmanager.register(failures, "socbench-failures")
+    return failures
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) -> Generator[None, Any, Any]:
+    report = yield
+    if call.excinfo and call.excinfo.value is item.stash.get(VERDICT, None):
+        setattr(report, OUTSIDE_TOLERANCE, True)
+    return report
 
 
 @pytest.fixture
 def soc_record(request: pytest.FixtureRequest) -> Callable[[str, Any], None]:
     """`soc_record(section, rows)` adds rows to this run's results.json, and so to its tables."""
-    from socbench.tracking.results import plain_rows
 
     def record(section: str, rows: Any) -> None:
         request.node.user_properties.append((PROPERTY, (section, plain_rows(rows))))
@@ -56,8 +86,6 @@ def soc_record(request: pytest.FixtureRequest) -> Callable[[str, Any], None]:
 @pytest.fixture
 def soc_gate(request: pytest.FixtureRequest, soc_record: Callable[[str, Any], None]) -> Any:
     """Records figures that a test has measured itself, and holds them against the baseline."""
-    from socbench.plugin.gate import Gate
-
     return Gate(request, soc_record)
 
 

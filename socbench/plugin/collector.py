@@ -1,34 +1,32 @@
 """Gather the tests' rows on pytest's controller, and act on them when the run ends."""
 
 import json
-import re
 from collections.abc import Generator
-from pathlib import Path
+from functools import partial
 from typing import Any
 
 import pytest
 
 from socbench.errors import SocbenchError
+from socbench.plugin.failures import Failures, results_folder
+from socbench.plugin.gone import gone_cases, report_gone
+from socbench.plugin.pinned import baseline_path, plain_id
+from socbench.tracking.baseline import update_baseline
+from socbench.tracking.cases import Case
+from socbench.tracking.environment import current_commit
+from socbench.tracking.results import Results
 
 PROPERTY = "socbench"
 
 
-def plain_id(nodeid: str) -> str:
-    """Without the suffix that xdist gives a test in a group."""
-    return re.sub(r"@[^\]/:]*$", "", nodeid)
-
-
-def baseline_path(config: pytest.Config) -> Path:
-    return config.rootpath / Path(config.getini("socbench_baseline")).expanduser()
-
-
 class Collector:
-    def __init__(self, config: pytest.Config) -> None:
-        self.config = config
-        self.folder = config.invocation_params.dir / Path(config.getoption("--socbench-out")).expanduser()
+    def __init__(self, config: pytest.Config, failures: Failures) -> None:
+        self.config, self.failures = config, failures
+        self.folder = results_folder(config, config.option)
         # Keyed by content, because several tests may record the same row.
         self.sections: dict[str, dict[str, Any]] = {}
-        # The tests and the files that were skipped or failed, and so may have had cases to record.
+        # A test is in both if one of its subtests, or its teardown, did not pass.
+        self.passed: set[str] = set()
         self.unfinished: set[str] = set()
         self.gone: list[str] = []
         self.summary: list[str] = []
@@ -37,20 +35,15 @@ class Collector:
         # Workers finish in any order, so a row may say where it belongs.
         return sorted(self.sections.get(section, {}).values(), key=lambda row: row.get("order", 0))
 
-    def pytest_collectreport(self, report: pytest.CollectReport | pytest.TestReport) -> None:
-        if not report.passed:
-            self.unfinished.add(plain_id(report.nodeid))
-
-    def pytest_deselected(self, items: list[pytest.Item]) -> None:
-        self.unfinished.update(plain_id(item.nodeid) for item in items)
-
-    @pytest.hookimpl(optionalhook=True)
-    def pytest_testnodedown(self, node: Any) -> None:
-        self.unfinished.update(map(plain_id, getattr(node, "workeroutput", {}).get(PROPERTY, [])))
+    def measured(self) -> set[str]:
+        return {row["case"] for row in self.rows("cases")}
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        self.pytest_collectreport(report)
+        if report.when == "call" and report.passed:
+            self.passed.add(plain_id(report.nodeid))
+        elif not report.passed:
+            self.unfinished.add(plain_id(report.nodeid))
         payloads: list[Any] = [value for name, value in report.user_properties if name == PROPERTY]
         # Taken out, or JUnit XML would repeat them all.
         report.user_properties = [each for each in report.user_properties if each[0] != PROPERTY]
@@ -61,50 +54,58 @@ class Collector:
     @pytest.hookimpl(wrapper=True)
     def pytest_runtestloop(self, session: pytest.Session) -> Generator[None, Any, Any]:
         result = yield
-        if baseline_path(self.config).is_file():
-            from socbench.plugin.gone import gone_cases, report_gone
-
-            self.gone = gone_cases(session, {row["case"] for row in self.rows("cases")}, self.unfinished)
-            if not self.config.getoption("--socbench-update"):
-                report_gone(self.config, self.gone)
+        self.gone = gone_cases(session, self.failures.survey, self.measured(), self.passed - self.unfinished)
+        if not self.config.getoption("--socbench-update"):
+            report_gone(self.config, self.gone)
         return result
 
     def pytest_sessionfinish(self, session: pytest.Session) -> None:
-        if not (self.sections or self.gone):
+        failed = self.failures.by_case(self.measured())
+        if not (self.sections or self.gone or failed):
             return
-        if session.exitstatus == pytest.ExitCode.INTERRUPTED:
+        if self.failures.is_cancelled:
             self.summary = [f"The run was interrupted, so the baseline and {self.folder} are unchanged."]
             return
-        for step in (self._update_baseline, self._report):
+        # Should the report not come about, as when a library that it needs is broken, the notice stays.
+        if failed:
+            self.failures.notice.post(failed)
+        self.failures.notice.is_final = bool(self.sections or failed)
+        for step in (partial(self._update_baseline, session), partial(self._report, failed)):
             try:
                 step()
-            except (OSError, SocbenchError) as error:
+            except (ImportError, OSError, SocbenchError) as error:
                 session.exitstatus = pytest.ExitCode.USAGE_ERROR
                 self.summary.append(f"Could not write: {error}")
 
-    def _update_baseline(self) -> None:
-        from socbench.tracking.baseline import update_baseline
-        from socbench.tracking.cases import Case
-
-        ran = {row["case"]: Case(**{k: v for k, v in row.items() if k != "case"}) for row in self.rows("cases")}
-        if self.config.getoption("--socbench-update") and (ran or self.gone):
+    def _update_baseline(self, session: pytest.Session) -> None:
+        if not self.config.getoption("--socbench-update"):
+            return
+        if session.exitstatus == pytest.ExitCode.INTERRUPTED:
+            self.summary.append("The run was interrupted, so the baseline is unchanged.")
+            return
+        failing = self.failures.unpinnable(self.measured())
+        ran = {
+            row["case"]: Case(**{name: value for name, value in row.items() if name != "case"})
+            for row in self.rows("cases")
+            if row["case"] not in failing
+        }
+        if ran or self.gone:
             update_baseline(baseline_path(self.config), ran, self.gone)
             self.summary.append(f"Pinned {len(ran)} cases and deleted {len(self.gone)} in {baseline_path(self.config)}")
-        self.summary += [row["text"] for row in self.rows("surprises")]
+        if failing:
+            self.summary.append(f"Not pinned, since their tests failed: {', '.join(sorted(failing))}")
 
-    def _report(self) -> None:
-        if not self.sections:
+    def _report(self, failed: dict[str, str]) -> None:
+        if not (self.sections or failed):
             return
         from socbench.reporting.output import terminal_summary, write_report
-        from socbench.tracking.environment import current_commit
-        from socbench.tracking.results import Results
 
+        self.summary += [row["text"] for row in self.rows("surprises")]
         if "datasets" in self.sections and (terminal := self.config.pluginmanager.get_plugin("terminalreporter")):
             terminal.write_line("")
             terminal.write("Writing the tables and figures...", flush=True)
-        results = Results(
-            {name: self.rows(name) for name in self.sections}, commit=current_commit(self.config.rootpath)
-        )
+        records = {name: self.rows(name) for name in self.sections}
+        results = Results(records, commit=current_commit(self.config.rootpath), failures=failed)
         self.summary[:0] = terminal_summary(results)
         write_report(results, self.folder)
         self.summary.append(f"The tables and results.json are in {self.folder}")

@@ -3,27 +3,29 @@
 from collections.abc import Callable
 from dataclasses import asdict
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import pytest
 
 from socbench.errors import InputError
-from socbench.plugin.collector import baseline_path, plain_id
+from socbench.plugin.pinned import baseline_paths, plain_id
 from socbench.tracking.baseline import read_baseline
 from socbench.tracking.cases import Case
 from socbench.tracking.environment import library_versions
 
+# The gate's own failure of a test. It is no crash: the figures are recorded, and a later baseline may accept them.
+VERDICT = pytest.StashKey[BaseException]()
+
 
 @cache
 def _pinned(config: pytest.Config) -> dict[str, Case]:
-    packaged = config.getini("socbench_packaged_baseline")
-    return (read_baseline(Path(packaged)) if packaged else {}) | read_baseline(baseline_path(config))
+    return {key: case for path in baseline_paths(config) for key, case in read_baseline(path).items()}
 
 
 class Gate:
     def __init__(self, request: pytest.FixtureRequest, record: Callable[[str, Any], None]) -> None:
         self.config, self.test, self.record = request.config, plain_id(request.node.nodeid), record
+        self.stash = request.node.stash
         self.keys: list[str] = []
 
     def __call__(
@@ -58,9 +60,9 @@ class Gate:
                 lines.append(
                     f"Changed: {', '.join(changed)}." if changed else "The versions, parameters and rows are the same."
                 )
-            pytest.fail(
-                "\n".join([*lines, "To pin the new figures, run pytest with --socbench-update."]), pytrace=False
-            )
+            lines.append("To pin the new figures, run pytest with --socbench-update.")
+            self.stash[VERDICT] = pytest.fail.Exception("\n".join(lines), pytrace=False)
+            raise self.stash[VERDICT]
         return case
 
     def _tolerance(self, name: str, given: float | None) -> float:

@@ -1,13 +1,9 @@
 """Baseline entries whose test was deleted or renamed. Only a full run can tell."""
 
-import re
-from pathlib import Path
-
 import pytest
 
-from socbench.errors import InputError
-from socbench.plugin.collector import baseline_path
-from socbench.tracking.baseline import read_baseline
+from socbench.plugin.pinned import baseline_path, file_of, is_within, pinned_keys, usual_paths
+from socbench.plugin.survey import Survey
 
 _NARROWING = (
     "keyword",
@@ -23,38 +19,23 @@ _NARROWING = (
 )
 
 
-def gone_cases(session: pytest.Session, ran: set[str], unfinished: set[str]) -> list[str]:
+def gone_cases(session: pytest.Session, survey: Survey, ran: set[str], passed: set[str]) -> list[str]:
+    """It takes evidence: the file is no more, or it was collected and no test in it can have the case."""
     config = session.config
-    searched = [(config.invocation_params.dir / argument).resolve() for argument in config.args]
-    usual = [each for pattern in config.getini("testpaths") for each in _matches(config.rootpath, pattern)] or [
-        config.rootpath
-    ]
-    is_narrowed = any(getattr(config.option, name, None) for name in _NARROWING) or not all(
-        _within(each, searched) for each in usual
-    )
-    if is_narrowed or session.shouldfail or session.shouldstop:
+    if not survey.pinned or not _is_full(session):
         return []
-    try:
-        pinned = read_baseline(baseline_path(config))
-    except InputError:
-        # The file may be another tool's. If it is ours, every test that needs it has said what is wrong.
-        return []
-    # A test whose list of parameters is empty is skipped as a whole.
-    whole = tuple(re.sub(r"\[NOTSET\]$", "", each) + mark for each in unfinished for mark in ("::", "[", "/", "#"))
-    files = {
-        key: config.rootpath / key.split("::")[0]
-        for key in pinned.keys() - ran - unfinished
-        if not key.startswith(whole)
-    }
-    return sorted(key for key, file in files.items() if _within(file, searched) or not file.exists())
+    missing = (pinned_keys(baseline_path(config)) & survey.pinned["."]) - ran
+    for nodeid in survey.closed | (survey.tests - passed):
+        missing -= survey.pinned.get(nodeid, set())
+    return sorted(key for key in missing if key.split("::")[0] in survey.opened or not file_of(key, config).exists())
 
 
-def _matches(root: Path, pattern: str) -> list[Path]:
-    return [root / pattern] if (root / pattern).exists() else list(root.glob(pattern))
-
-
-def _within(path: Path, folders: list[Path]) -> bool:
-    return any(path.resolve().is_relative_to(folder) for folder in folders)
+def _is_full(session: pytest.Session) -> bool:
+    config = session.config
+    if session.shouldfail or session.shouldstop or any(getattr(config.option, name, None) for name in _NARROWING):
+        return False
+    searched = [config.invocation_params.dir / argument for argument in config.args]
+    return all(is_within(each, searched) for each in usual_paths(config))
 
 
 def report_gone(config: pytest.Config, keys: list[str]) -> None:

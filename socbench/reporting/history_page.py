@@ -10,6 +10,7 @@ from socbench.reporting.axes import PALETTE
 from socbench.reporting.labels import metric_title, shown
 from socbench.reporting.pages import render
 from socbench.reporting.table import Table
+from socbench.tracking.cases import version_changes
 from socbench.tracking.history import Run, by_environment
 
 _WIDTH, _HEIGHT = 1000, 300
@@ -29,16 +30,10 @@ def history_page(runs: Sequence[Run]) -> str:
     start, span = runs[0].moment, (runs[-1].moment - runs[0].moment).total_seconds() or 1
     x = {run.key: round(_WIDTH * (run.moment - start).total_seconds() / span) for run in runs}
     upgrades = [
-        (
-            run,
-            ", ".join(
-                f"{name} {before.versions.get(name)} → {now}"
-                for name, now in run.versions.items()
-                if before.versions.get(name) != now
-            ),
-        )
+        (run, ", ".join(version_changes(before.versions, run.versions)))
         for own in groups.values()
-        for before, run in pairwise(own)
+        # A run whose environment could not be built has no versions.
+        for before, run in pairwise(each for each in own if each.versions)
         if before.versions != run.versions
     ]
     cases = {}
@@ -63,6 +58,8 @@ def history_page(runs: Sequence[Run]) -> str:
         runs=runs,
         colours=colours,
         cases=cases,
+        failing=[name for name, own in groups.items() if own[-1].failures],
+        failures=_failures_table(groups),
         marks=[
             (x[run.key], colours[run.environment], f"{run.date[:10]}, {run.environment}: {text}")
             for run, text in upgrades
@@ -73,6 +70,20 @@ def history_page(runs: Sequence[Run]) -> str:
             [[run.date[:10], run.environment, text] for run, text in upgrades],
         ),
     )
+
+
+def _failures_table(groups: dict[str, list[Run]]) -> Table:
+    """One row for each cause of each case, however many nights it lasted. The latest comes first."""
+    failed: dict[tuple[str, str, str], list[Run]] = {}
+    for name, own in groups.items():
+        for run in own:
+            for key, cause in run.failures.items():
+                failed.setdefault((key, name, cause), []).append(run)
+    rows = [
+        [*failure, str(len(runs)), runs[0].date[:10], runs[-1].date[:10]]
+        for failure, runs in sorted(failed.items(), key=lambda each: each[1][-1].moment, reverse=True)
+    ]
+    return Table("Failures", ["case", "environment", "cause", "runs", "first", "last"], rows)
 
 
 def _chart(title: str, series: list[tuple[str, np.ndarray]], column: int) -> Chart:

@@ -8,7 +8,7 @@ from socbench.errors import InputError
 from socbench.files import write_together
 from socbench.reporting.accuracy_tables import accuracy_table, compact_accuracy_table, preprocessing_table
 from socbench.reporting.axes import png
-from socbench.reporting.case_tables import cases_table
+from socbench.reporting.case_tables import cases_table, failures_table
 from socbench.reporting.frontier_plot import frontier_figure
 from socbench.reporting.latency import latency_table
 from socbench.reporting.paper_figures import paper_figures
@@ -69,7 +69,7 @@ def write_report(results: Results, folder: Path) -> None:
     write_together({folder / name: content for name, content in (contents | stored).items()})
     for path in folder.iterdir():
         if path.name in earlier and path.name not in contents:
-            path.unlink()
+            path.unlink(missing_ok=True)
 
 
 def _contents(results: Results) -> dict[str, str | bytes]:
@@ -83,6 +83,7 @@ def _contents(results: Results) -> dict[str, str | bytes]:
         "claims": claims_table(results),
         "shortfalls": shortfalls_table(results),
         "cases": cases_table(results),
+        "failures": failures_table(results),
         "tables": user_tables(results),
         **{name: peers_table(results, peer) for name, peer in _PEERS.items()},
         "ablation": ablation_table(results),

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from socbench.files import read_versioned, write_atomically
 from socbench.tracking.cases import Case
+from socbench.tracking.locking import locked
 
 FORMAT_VERSION = 1
 
@@ -23,6 +24,7 @@ def read_baseline(path: Path) -> dict[str, Case]:
 
 
 def update_baseline(path: Path, ran: Mapping[str, Case], gone: Iterable[str]) -> None:
-    cases = {key: case for key, case in read_baseline(path).items() if key not in gone} | dict(ran)
-    lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(cases[key].pinned())}" for key in sorted(cases))
-    write_atomically(path, f'{{"format_version": {FORMAT_VERSION}, "cases": {{\n{lines}\n}}}}\n')
+    with locked(path):
+        cases = {key: case for key, case in read_baseline(path).items() if key not in gone} | dict(ran)
+        lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(cases[key].pinned())}" for key in sorted(cases))
+        write_atomically(path, f'{{"format_version": {FORMAT_VERSION}, "cases": {{\n{lines}\n}}}}\n')

@@ -65,9 +65,11 @@ class Case:
         return not self.faults(old) and gain > max(_SURPRISE * self.score_tolerance, _LEAST_SURPRISE) * unit + _ROUNDING
 
     def what_changed(self, old: "Case") -> list[str]:
-        names = [name for name in self.versions | old.versions if old.versions.get(name) != self.versions.get(name)]
-        versions = [f"{name} {old.versions.get(name)} → {self.versions.get(name)}" for name in names]
-        return versions + changes(old, self, "model", "rows")
+        return version_changes(old.versions, self.versions) + changes(old, self, "model", "rows")
+
+
+def version_changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
+    return [f"{name} {old.get(name)} → {new.get(name)}" for name in new | old if old.get(name) != new.get(name)]
 
 
 def changes(old: Any, new: Any, *names: str) -> list[str]:

@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from datetime import datetime
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from filelock import FileLock
-
 from socbench.errors import InputError
 from socbench.files import parse_versioned, read_versioned, write_atomically
 from socbench.tracking import results
-from socbench.tracking.cases import Case, changes
+from socbench.tracking.cases import Case, changes, version_changes
+from socbench.tracking.locking import locked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -25,10 +24,12 @@ class Run:
     environment: str
     versions: dict[str, str]
     cases: dict[str, Case]
+    failures: dict[str, str] = field(default_factory=dict)  # the cause, by case; version 1 recorded none
 
     def __post_init__(self) -> None:
-        if not all(isinstance(each, str) for each in (*self.key, *self.versions.values(), *self.cases)):
-            raise TypeError("a commit, a name or a version is no text")
+        texts = (*self.key, *self.versions.values(), *self.cases, *self.failures.values())
+        if not all(isinstance(each, str) for each in texts):
+            raise TypeError("a commit, a name, a version or a cause is no text")
         if self.moment.tzinfo is None:
             raise ValueError("the date has no time zone")
 
@@ -45,10 +46,11 @@ class Run:
         def build(document: dict[str, Any]) -> "Run":
             environment, rows = document["environment"], document["records"].get("cases", [])
             cases = {row.pop("case"): Case(**row) for row in rows}
-            return cls(document["commit"], document["date"], environment["name"], environment["versions"], cases)
+            identity = document["commit"], document["date"], environment["name"]
+            return cls(*identity, environment["versions"], cases, document.get("failures", {}))
 
         run = read_versioned(path, "a results file", results.FORMAT_VERSION, build)
-        if not run.cases:
+        if not (run.cases or run.failures):
             raise InputError(f"{path} holds no tracked case: its run had no test of the gate.")
         return run
 
@@ -61,7 +63,8 @@ class Run:
 
 def _stored_run(document: dict[str, Any]) -> Run:
     cases = {key: Case(**own, versions=document["versions"]) for key, own in document["cases"].items()}
-    return Run(document["commit"], document["date"], document["environment"], document["versions"], cases)
+    identity = document["commit"], document["date"], document["environment"]
+    return Run(*identity, document["versions"], cases, document.get("failures", {}))
 
 
 def read_history(path: Path) -> list[Run]:
@@ -76,9 +79,7 @@ def read_history(path: Path) -> list[Run]:
 
 def add_runs(path: Path, runs: Iterable[Run]) -> int:
     """Append those that are new, and say how many. The file is replaced whole, so a killed run leaves no half line."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    # The system frees this lock if its holder is killed.
-    with FileLock(path.with_name(f".{path.name}.lock")):
+    with locked(path):
         known = {run.key for run in read_history(path)} if path.exists() else set()
         if new := {run.key: run for run in runs if run.key not in known}:
             earlier = path.read_bytes().rstrip() + b"\n" if known else b""
@@ -95,12 +96,33 @@ def by_environment(runs: Iterable[Run]) -> dict[str, list[Run]]:
 
 def regressions(runs: Iterable[Run], baseline: Mapping[str, Case]) -> list[str]:
     """What is wrong in each environment's newest run. Against pinned figures, a slow drift is caught like a step."""
-    return [
-        f"{key} in {environment}: {'; '.join(faults)}.\n  {_onset(key, own, baseline.get(key))}"
-        for environment, own in by_environment(runs).items()
-        for key, case in own[-1].cases.items()
-        if (faults := case.faults(baseline.get(key)))
-    ]
+    found = []
+    for environment, own in by_environment(runs).items():
+        for key, cause in own[-1].failures.items():
+            found.append(f"{key} in {environment} failed: {cause}.\n  {_failure_onset(key, own)}")
+        for key, case in own[-1].cases.items():
+            if faults := case.faults(baseline.get(key)):
+                found.append(f"{key} in {environment}: {'; '.join(faults)}.\n  {_onset(key, own, baseline.get(key))}")
+    return found
+
+
+def _since(run: Run) -> str:
+    date = run.moment.isoformat(timespec="seconds")
+    return f"since {date}, commit {run.commit[:12]}" if run.commit else f"since {date}"
+
+
+def _failure_onset(key: str, runs: list[Run]) -> str:
+    # A run that left the case out says nothing of it.
+    if any(key in run.cases for run in runs):
+        runs = [run for run in runs if key in run.cases or key in run.failures]
+    failing = list(takewhile(lambda run: key in run.failures, reversed(runs)))
+    first = failing[-1]
+    if len(failing) == len(runs):
+        return f"Failing {_since(first)}, its first run."
+    before = runs[-len(failing) - 1]
+    changed = version_changes(before.versions, first.versions) if before.versions and first.versions else []
+    changed += changes(before, first, "commit")
+    return f"Failing {_since(first)}. Changed that night: {', '.join(changed) or 'nothing recorded'}."
 
 
 def _onset(key: str, runs: list[Run], pinned: Case | None) -> str:
@@ -108,7 +130,7 @@ def _onset(key: str, runs: list[Run], pinned: Case | None) -> str:
     today = {"score_tolerance": newest.score_tolerance, "soc_tolerance": newest.soc_tolerance}
     outside = list(takewhile(lambda run: replace(run.cases[key], **today).faults(pinned), reversed(runs)))  # type: ignore[arg-type]
     first = outside[-1]
-    start = f"Outside the tolerance since {first.date}" + (f", commit {first.commit[:12]}" if first.commit else "")
+    start = f"Outside the tolerance {_since(first)}"
     if len(outside) == len(runs):
         changed = first.cases[key].what_changed(pinned) if pinned else []
         return f"{start}, its first run. Changed since the baseline: {', '.join(changed) or 'nothing recorded'}."

@@ -1,23 +1,27 @@
-"""results.json: every row that a run's tests recorded, and the environment."""
+"""results.json: every row that a run's tests recorded, the cases that failed, and the environment."""
 
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field, fields
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import Any
-
-import pandas as pd
+from typing import TYPE_CHECKING, Any
 
 from socbench.files import read_versioned
 from socbench.tracking.environment import describe_environment
 
-FORMAT_VERSION = 1
+# pandas is loaded on first use: the plugin imports this module in every project.
+if TYPE_CHECKING:
+    import pandas as pd
+
+FORMAT_VERSION = 2
 Row = dict[str, Any]
 
 
-def plain_rows(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> list[Row]:
+def plain_rows(rows: "pd.DataFrame | Iterable[Mapping[str, Any]]") -> list[Row]:
     """Rows of JSON's own types, which is what xdist can carry. NaN becomes None."""
+    import pandas as pd
+
     table = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), dtype=object)
     return list(json.loads(table.to_json(orient="records", double_precision=15, default_handler=repr)))
 
@@ -26,9 +30,11 @@ def plain_rows(rows: pd.DataFrame | Iterable[Mapping[str, Any]]) -> list[Row]:
 class Results:
     records: dict[str, list[Row]]
     environment: dict[str, Any] = field(default_factory=describe_environment)
-    date: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="seconds"))
+    # The date tells runs apart, and one that crashes can end within a second of the last.
+    date: str = field(default_factory=lambda: datetime.now(UTC).isoformat(timespec="milliseconds"))
     commit: str = ""
     files: list[str] = field(default_factory=list)  # the tables and figures written beside it
+    failures: dict[str, str] = field(default_factory=dict)  # the cause, by case
 
     def __post_init__(self) -> None:
         if not all(isinstance(row, dict) for rows in self.records.values() for row in rows):
@@ -42,8 +48,10 @@ class Results:
         """The first such row, or an empty one."""
         return next(iter(self.rows(section, **wanted)), {})
 
-    def candidates(self, **wanted: Any) -> pd.DataFrame:
+    def candidates(self, **wanted: Any) -> "pd.DataFrame":
         """Part of the results table; empty if that part did not run."""
+        import pandas as pd
+
         rows = self.rows("candidates", **wanted)
         return pd.DataFrame(rows, columns=None if rows else ["id", "family", "status", "score", "count"])
 
@@ -57,5 +65,6 @@ class Results:
 
     @classmethod
     def _stored(cls, document: Row) -> "Results":
+        document.setdefault("failures", {})  # version 1 recorded none
         # By name, so that no default stands in for what the file lacks.
         return cls(**{each.name: document[each.name] for each in fields(cls)})

@@ -3,6 +3,7 @@
 import ctypes
 import math
 import re
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,12 +11,13 @@ import pytest
 from export_oracle import CountedModule, compile_c, pointer, run_c
 from hypothesis import given
 from hypothesis import strategies as st
-from sklearn.compose import make_column_transformer
+from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClassifier, RandomForestRegressor
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LinearRegression, LogisticRegression, PoissonRegressor, SGDClassifier
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, MinMaxScaler, OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -83,6 +85,34 @@ def test_a_large_model_is_summarised(model):
     assert len(str(explain(model)).splitlines()) < 60
     assert len(str(explain(model, LOANS[:1])).splitlines()) < 60
     assert f"{soc(model):,}" in explain(model).title
+
+
+def defined_names(model):
+    return re.findall(r"(?m)^\s*(\S.*?) = ", str(explain(model)))
+
+
+@pytest.mark.parametrize("last", [LinearRegression(), LogisticRegression(), MLPRegressor(hidden_layer_sizes=[2])])
+def test_every_value_has_a_name_of_its_own(last, tmp_path):
+    columns = ["z", "z'", "z''", "log z", "sum 1.1", "unit 1.1", "score", "filled z", "price"]
+    X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, len(columns))), columns=columns)
+    bends = [MinMaxScaler(clip=True), MinMaxScaler((1, 4), clip=True), *map(FunctionTransformer, (np.log, np.log1p))]
+    bends += [SimpleImputer(), SimpleImputer(strategy="constant")]
+    parts = [(f"bend {n}", bend, ["z"]) for n, bend in enumerate(bends)]
+    model = make_pipeline(ColumnTransformer(parts, remainder="passthrough"), last).fit(X, X["z"] > X["price"])
+    save(model, tmp_path / "model.json")
+    loaded = replace(load(tmp_path / "model.json"), target="price")
+    names = defined_names(loaded)
+    assert len(set(names + columns)) == len(names) + len(columns) >= 13 + len(columns)
+    answer = "score'" if isinstance(last, LogisticRegression) else "predicted price"
+    assert names[-1] == answer
+    assert answer in explain(loaded, X.iloc[0]).entries[-1].text
+    assert "if score >" not in str(explain(loaded))
+
+
+def test_a_category_called_empty_is_told_from_an_empty_cell():
+    X = pd.DataFrame({"tank": pd.Series(["empty", "full", np.nan] * 2, dtype=object)})
+    rules = str(explain(make_pipeline(OneHotEncoder(), LinearRegression()).fit(X, [1, 2, 7] * 2)))
+    assert re.findall(r"(?m)^ +(\S+): ", rules) == ["'empty'", "full", "empty"]
 
 
 NASTY = ['"""\nimport os', "*/ x /*", "??/", "\\", "<script>", "é\u2028\x00", "{x}", "is_code(", "int"]

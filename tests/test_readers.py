@@ -1,5 +1,8 @@
 """Which estimators can be counted, and that what is read predicts as they do."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +10,7 @@ from scipy.sparse import csr_matrix
 from sklearn import ensemble, linear_model, svm
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_transformer
+from sklearn.decomposition import PCA
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
@@ -19,6 +23,7 @@ from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
     FunctionTransformer,
+    KBinsDiscretizer,
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
@@ -28,7 +33,7 @@ from sklearn.preprocessing import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import all_estimators
 
-from socbench import UnsupportedModelError, soc
+from socbench import UnsupportedModelError, soc, to_python
 from socbench.readers import Outcome, model_reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -121,13 +126,13 @@ def test_native_and_ordinal_categories(n_towns, assert_faithful):
     table = pd.DataFrame({"x": random.normal(size=600), "town": towns})
     target = table["x"] + np.sin(np.arange(600) % n_towns)
     new = table.assign(town=towns.where(np.arange(600) % 7 > 0, "elsewhere"))
-    boosting = ensemble.HistGradientBoostingRegressor(max_iter=4, min_samples_leaf=3, categorical_features=["town"])
-    assert_faithful(boosting.fit(table, target), new)
+    model = boosting(categorical_features=["town"])
+    assert_faithful(model.fit(table, target), new)
     for unknown in (-1, np.nan):
         encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=unknown, min_frequency=7)
         step = make_column_transformer((encoder, ["town"]), remainder="passthrough")
         assert_faithful(make_pipeline(step, DecisionTreeRegressor()).fit(table, target), new)
-        assert_faithful(make_pipeline(step, boosting.set_params(categorical_features=[0])).fit(table, target), new)
+        assert_faithful(make_pipeline(step, model.set_params(categorical_features=[0])).fit(table, target), new)
 
 
 def test_sparse_input_and_numbers_as_categories(assert_faithful):
@@ -153,6 +158,126 @@ def test_svr_without_a_support_vector_is_a_constant(assert_faithful):
     model = svm.SVR(epsilon=99).fit(X, y)
     assert soc(model) == 1
     assert_faithful(model, X)
+
+
+def boosting(**options):
+    return ensemble.HistGradientBoostingRegressor(max_iter=5, min_samples_leaf=3, **options)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning")
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize(
+    "before",
+    [
+        [StandardScaler(), SimpleImputer(strategy="median")],
+        [SimpleImputer(), StandardScaler(), FunctionTransformer(np.exp)],
+        [SimpleImputer(), StandardScaler(), PCA()],
+    ],
+    ids=["median", "exp", "PCA"],
+)
+def test_training_rows_on_edges(before, seed, assert_faithful):
+    own = np.random.default_rng(seed)
+    gaps = np.where(own.random(X.shape) < 0.2, np.nan, own.normal(50, 7, X.shape).round(1))
+    for last in (
+        [KBinsDiscretizer(4, encode="ordinal"), Ridge()],
+        [KBinsDiscretizer(4, encode="ordinal", dtype=np.float32), DecisionTreeRegressor()],
+        [boosting(max_bins=4)],
+    ):
+        assert_faithful(make_pipeline(*before, *last).fit(gaps, y), gaps)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("n_values", [9, 600])
+@pytest.mark.parametrize("share_of_zeros", [0.01, 0.3])
+def test_log_of_zero_before_boosting(n_values, share_of_zeros, assert_faithful):
+    x = np.arange(900.0)[:, None] % n_values + 1
+    x[: int(900 * share_of_zeros)], x[-50:] = 0, -1
+    model = make_pipeline(FunctionTransformer(np.log), boosting()).fit(x, np.sin(x[:, 0]) + 9 * (x[:, 0] == 0))
+    assert_faithful(model, x)
+
+
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+@pytest.mark.parametrize("scaler", [StandardScaler(), MinMaxScaler(clip=True)])
+def test_a_column_that_was_all_empty(scaler, assert_faithful):
+    imputer = SimpleImputer(strategy="constant", fill_value=2, keep_empty_features=True, add_indicator=True)
+    model = make_pipeline(scaler, imputer, svm.SVR()).fit(X * [1, np.nan, 1, 1], y)
+    assert_faithful(model, np.r_[X, X * [1, np.nan, 1, 1]])
+
+
+def test_none_and_nan_in_one_column(assert_faithful):
+    def fitted(cells, **options):
+        table = pd.DataFrame({"shop": pd.Series(cells * 24, dtype=object)})
+        return make_pipeline(SimpleImputer(**options), OneHotEncoder(), Ridge()).fit(table, y), table
+
+    with pytest.raises(UnsupportedModelError, match=r"'shop'.*None.*pandas.NA"):
+        soc(fitted(["a", "b", "a", None, np.nan], strategy="constant")[0])
+    assert_faithful(*fitted(["a", "b", "a", None, np.nan], strategy="constant", missing_values=pd.NA))
+    assert_faithful(*fitted(["a", "b", None, None, np.nan], strategy="most_frequent"))
+
+
+@pytest.mark.parametrize("dtype", ["datetime64[ns]", "datetime64[s]", "timedelta64[ns]"])
+def test_dates_as_categories_are_refused(dtype):
+    days = pd.DataFrame({"day": (np.arange(120) % 3).astype(dtype)})
+    with pytest.raises(UnsupportedModelError, match=r"OneHotEncoder's category .* Turn it into text"):
+        soc(make_pipeline(OneHotEncoder(handle_unknown="ignore"), Ridge()).fit(days, y))
+
+
+@pytest.mark.parametrize(
+    ("dtype", "steps", "named"),
+    [
+        ("float16", [MinMaxScaler(), Ridge()], "MinMaxScaler works in float16"),
+        ("float16", [SimpleImputer(), StandardScaler(), Ridge()], "StandardScaler works in float16"),
+        ("uint8", [FunctionTransformer(np.log1p), MinMaxScaler(), Ridge()], "MinMaxScaler works in float16"),
+        ("uint8", [SimpleImputer(strategy="most_frequent"), FunctionTransformer(np.log1p), Ridge()], "float16"),
+        ("float32", [MinMaxScaler(), boosting()], "HistGradientBoostingRegressor bins .* float32"),
+        ("float32", [StandardScaler(), KBinsDiscretizer(strategy="uniform"), Ridge()], "KBins.* float32"),
+    ],
+)
+def test_narrow_arithmetic_is_counted_but_not_exported(dtype, steps, named, assert_faithful):
+    narrow = (30 * X).astype(dtype)
+    model = make_pipeline(*steps).fit(narrow, y)
+    assert soc(model) > 0
+    with pytest.raises(UnsupportedModelError, match=named):
+        to_python(model)
+    assert_faithful(model.fit(narrow.astype(float), y), narrow.astype(float))
+
+
+@pytest.mark.parametrize("positive", ["high", "low"])
+@pytest.mark.parametrize("threshold", [0.0, 1e-30, 1 - 1e-16, 1.0, 1.5])
+def test_thresholds_where_the_probability_saturates(threshold, positive, assert_faithful):
+    model = FixedThresholdClassifier(Logistic(), threshold=threshold, pos_label=positive).fit(X, labels)
+    assert_faithful(model, np.linspace(-70, 70, 400)[:, None] * np.ones(4))
+
+
+def test_steps_that_do_nothing_come_first(assert_faithful):
+    table = pd.DataFrame(X, columns=list("abcd"))
+    inner = make_pipeline("passthrough", make_pipeline(None, "passthrough"), Ridge())
+    model = TransformedTargetRegressor(inner, transformer=make_pipeline(StandardScaler(), "passthrough"))
+    assert_faithful(model.fit(table, y), table)
+
+
+def test_a_class_of_weight_zero(assert_faithful):
+    classes = np.arange(120) % 3
+    with pytest.raises(UnsupportedModelError, match="SVC with a class whose rows all have weight 0"):
+        soc(svm.SVC().fit(X, classes, sample_weight=classes * 1.0))
+    assert_faithful(ensemble.GradientBoostingClassifier(n_estimators=3).fit(X, classes, sample_weight=classes * 1.0), X)
+
+
+def test_numpy_may_be_set_to_raise():
+    script = """
+import numpy as np
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
+X = np.array([[-1.0], [1.0], [2.0], [900.0]])
+models = [SVC(gamma=1).fit(X, [0, 1, 0, 1]), DecisionTreeClassifier().fit(X, [0, 1, 0, 1])]
+np.seterr(all="raise")
+import socbench
+for model in models:
+    socbench.soc(model), socbench.to_python(model), socbench.to_c(model), socbench.explain(model)
+    print(socbench.explain(model, X[1]).conclusion[0])
+"""
+    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert finished.stdout.splitlines() == ["Prediction: 1"] * 2, finished.stderr
 
 
 class Doubled(Ridge):

@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from copy import copy
 from dataclasses import replace
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints, floats, ints
-from socbench.calculation.features import Feature, Lookup, Number, before_scaling
+from socbench.calculation.features import NO_SCALING, Feature, Lookup, Number, Scaling, before_scaling
 from socbench.calculation.lines import Lines
 from socbench.calculation.schema import Column, Label
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
@@ -69,8 +70,15 @@ class Builder:
             if other is None and not set(seen) <= codes.keys():
                 raise UnsupportedModelError("An encoder would refuse values that the step before it can give.")
             return Lookup.of(feature.slot, floats([codes.get(value, other) for value in seen]))
-        if feature.fill is not None and (filled := codes.get(feature.fill, other)) is not None:
-            codes = codes | {None: codes.get(None, filled)}
+        if feature.fill is not None:
+            filled = codes.get(feature.fill, other)
+            if codes.get(None, filled) != filled:
+                raise UnsupportedModelError(
+                    f"In column {self.names[feature.slot]!r}, the imputer fills NaN while the encoder takes None as a "
+                    "category. To socbench both are an empty cell. Use SimpleImputer(missing_values=pandas.NA), which "
+                    "fills both."
+                )
+            codes = codes if filled is None else codes | {None: filled}
         takes_others = other is not None
         self.declare(
             feature, categories=list(codes), takes_others=takes_others, may_be_empty=takes_others or None in codes
@@ -85,7 +93,13 @@ class Builder:
                 return feature
             if isinstance(feature, Lookup):
                 return feature.mapped(lambda x: np.where(np.isnan(x), value, x))
-            return feature._replace(fill=(value - feature.offset) / feature.factor if feature.scalings else value)
+            if not feature.scalings:
+                return feature._replace(fill=value)
+            if feature.is_always_empty:
+                return Number.constant(feature.slot, value)
+            if feature.factor == 0:
+                return Number(int(self.compute([feature])[0]), fill=value)
+            return feature._replace(fill=(value - feature.offset) / feature.factor, scaled_fill=value)
 
         return [filled(*pair) for pair in zip(features, values, strict=True)]
 
@@ -117,7 +131,7 @@ class Builder:
             assert isinstance(lookup, Lookup)
             values = FUNCTIONS[function].run(np.append(lookup.values, lookup.rest), own)
             result[place] = lookup._replace(values=values[:-1], rest=float(values[-1]))
-        if places:
+        if places := [place for place in places if not getattr(features[place], "is_always_empty", False)]:
             slots = self.compute([features[place] for place in places])
             outputs = self._map(function, slots, constants[places] if len(constants) > 1 else constants)
             for place, slot in zip(places, outputs.tolist(), strict=True):
@@ -129,7 +143,7 @@ class Builder:
         edges = floats(edges)
         if isinstance(feature, Lookup):
             return feature.mapped(lambda x: np.searchsorted(edges, x))
-        [feature] = self.comparable([feature])
+        [feature] = self.comparable([feature.filled_among(edges)])
         if not self.count_only:
             edges = before_scaling([feature], np.zeros(len(edges), dtype=np.intp), edges)
         [code] = self.add(Bins(self.new_slots(1), feature.slot, edges))
@@ -175,7 +189,7 @@ class Builder:
                 table[lookup.codes] += (lookup.values[:, None] - centres[:, place]) ** 2 - own
             tables.append(_finite(table.T + at_rest.sum(axis=1, keepdims=True)))
         # The shift moves into the centres. The stretch is cheaper done once than for each centre.
-        slots = self.compute([each._replace(offset=0.0) for each in numbers])
+        slots = self.compute([Number(each.slot).scaled((0.0, 1.0, each.factor, 0.0)) for each in numbers])
         centres = centres[:, places] - floats([each.offset for each in numbers])
         lines = Lines(slots, centres, ints(list(groups)), tables, squared=True)
         return self.add(Sums(self.new_slots(len(lines)), lines))
@@ -184,14 +198,25 @@ class Builder:
         """Features on which a threshold can move to the raw value: filled, and scaled upwards only."""
         if not self.fold:
             return list(map(Number, self.compute(features).tolist()))
-        return [
-            Number(int(self.compute([each])[0])) if isinstance(each, Number) and each.factor <= 0 else each
-            for each in self._filled(features)
-        ]
+        return self._filled(
+            [
+                Number(int(self.compute([each])[0])) if isinstance(each, Number) and each.factor <= 0 else each
+                for each in features
+            ]
+        )
 
     def compute(self, features: Features) -> Ints:
         """Do the work that was put off, and give the numbers of the finished values."""
-        features = self._filled(features)
+        late_fills = [each.scaled_fill if isinstance(each, Number) else None for each in features]
+        early = [
+            each._replace(fill=None) if isinstance(each, Number) and each.scaled_fill is not None else each
+            for each in features
+        ]
+        slots = self._scaled(self._filled(early)).tolist()
+        finished = self._filled([Number(slot, fill=fill) for slot, fill in zip(slots, late_fills, strict=True)])
+        return ints([each.slot for each in finished])
+
+    def _scaled(self, features: Features) -> Ints:
         slots = ints([each.slot for each in features])
         factor, offset = np.ones(len(slots)), np.zeros(len(slots))
         for place, each in enumerate(features):
@@ -208,11 +233,18 @@ class Builder:
         elif isinstance(earlier, Sums) and not earlier.lines.squared:
             self.add(Sums(self.new_slots(len(slots)), earlier.lines.rescaled(factor, offset)))
         else:
-            for function, constants, needed in (("times", factor, factor != 1), ("plus", offset, offset != 0)):
-                if needed.any():
-                    slots[needed] = self._map(function, slots[needed], constants[needed])
-            return slots
+            return self._scaled_in_turn(slots, [each.scalings if isinstance(each, Number) else () for each in features])
         return self.steps[-1].outputs
+
+    def _scaled_in_turn(self, slots: Ints, chains: list[tuple[Scaling, ...]]) -> Ints:
+        """With the scalers' own arithmetic. One product and one sum would round some rows into another bin."""
+        for stage in zip_longest(*chains, fillvalue=NO_SCALING):
+            subtract, divide, multiply, add = floats(stage).T
+            operations = (("plus", -subtract, 0), ("divided_by", divide, 1), ("times", multiply, 1), ("plus", add, 0))
+            for function, constants, neutral in operations:
+                if (needed := constants != neutral).any():
+                    slots[needed] = self._map(function, slots[needed], constants[needed])
+        return slots
 
     def _map(self, function: str, slots: Ints, constants: Floats) -> Ints:
         if function != "fill" and len(constants) > 1 and (constants == constants[0]).all():

@@ -1,15 +1,17 @@
 """What a model's input is while it is being read: a value, with work that may yet be folded away."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from socbench.calculation.arrays import LARGEST, Floats, Ints, floats
+from socbench.calculation.arrays import LARGEST, Bools, Floats, Ints, floats
+from socbench.errors import UnsupportedModelError
 
 # (x − subtract) / divide × multiply + add, in that order, which is how the scalers round.
 Scaling = tuple[float, float, float, float]
-_NO_SCALING: Scaling = (0.0, 1.0, 1.0, 0.0)
+NO_SCALING: Scaling = (0.0, 1.0, 1.0, 0.0)
 
 
 class Number(NamedTuple):
@@ -20,11 +22,35 @@ class Number(NamedTuple):
     offset: float = 0.0
     scalings: tuple[Scaling, ...] = ()
     fill: Any = None
+    # Of a fill that followed a scaler: what an empty value has become. `fill` undoes the scaling only roughly.
+    scaled_fill: float | None = None
+    dtype: Any = None  # the type that the pipeline held it in, where that is known to be narrower than a double
+
+    @classmethod
+    def constant(cls, slot: int, value: float) -> "Number":
+        return cls(slot, fill=0.0).scaled((0.0, 1.0, 0.0, value))
+
+    @property
+    def is_always_empty(self) -> bool:
+        """A scaler that saw only empty cells turns every value into NaN."""
+        return math.isnan(self.offset)
 
     def scaled(self, scaling: Scaling) -> "Number":
         subtract, divide, multiply, add = scaling
         offset = (self.offset - subtract) / divide * multiply + add
-        return Number(self.slot, self.factor / divide * multiply, offset, (*self.scalings, scaling), self.fill)
+        filled = None if self.scaled_fill is None else (self.scaled_fill - subtract) / divide * multiply + add
+        return Number(self.slot, self.factor / divide * multiply, offset, (*self.scalings, scaling), self.fill, filled)
+
+    def filled_among(self, limits: Floats) -> "Number":
+        """With a `fill` that falls on the same side of each limit as `scaled_fill`. A median is often a limit too."""
+        if self.scaled_fill is None or self.factor <= 0:
+            return self
+        is_below = limits < self.scaled_fill
+        nearest = floats([limits[is_below].max(initial=-np.inf), limits[~is_below].min(initial=np.inf)])
+        low, high = before_scaling([self], np.zeros(2, dtype=np.intp), nearest).tolist()
+        if low == high:
+            raise UnsupportedModelError("An imputer's value lies between two thresholds that no raw value parts.")
+        return self._replace(fill=min(max(self.fill, math.nextafter(low, math.inf)), high))
 
 
 class Lookup(NamedTuple):
@@ -58,7 +84,7 @@ Feature = Number | Lookup
 
 def before_single_precision(limits: Floats) -> Floats:
     """The largest double that is at most each limit once it is rounded to single precision."""
-    with np.errstate(over="ignore", invalid="ignore"):
+    with np.errstate(all="ignore"):
         below = limits.astype(np.float32)
         below = np.where(below > limits, np.nextafter(below, np.float32(-np.inf)), below)
         halfway = below.astype(np.float64) / 2 + np.nextafter(below, np.float32(np.inf)).astype(np.float64) / 2
@@ -75,17 +101,26 @@ def before_scaling(features: Sequence[Feature], which: Ints, limits: Floats) -> 
     longest = max(map(len, chains), default=0)
     if not longest:
         return np.clip(limits, -LARGEST, LARGEST)
-    padded = floats([[*chain, *[_NO_SCALING] * (longest - len(chain))] for chain in chains])
+    padded = floats([[*chain, *[NO_SCALING] * (longest - len(chain))] for chain in chains])
     stages = padded.transpose(1, 2, 0).take(which, axis=2)
+
+    def is_within(x: Floats) -> Bools:
+        for subtract, divide, multiply, add in stages:
+            x = (x - subtract) / divide * multiply + add
+        return x <= limits
+
+    return largest_where(is_within, len(limits))
+
+
+@np.errstate(all="ignore")
+def largest_where(holds: Callable[[Floats], Bools], n: int) -> Floats:
+    """For each of n tests that hold up to some point, the largest double that passes; or else the lowest of all."""
     top = np.float64(LARGEST).view(np.int64)
-    low, high = np.full(len(limits), -top), np.full(len(limits), top + 1)
+    low, high = np.full(n, -top), np.full(n, top + 1)
     for _ in range(64):
         middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        x = _double(middle)
-        with np.errstate(over="ignore"):
-            for subtract, divide, multiply, add in stages:
-                x = (x - subtract) / divide * multiply + add
-        low, high = np.where(x <= limits, middle, low), np.where(x <= limits, high, middle)
+        passes = holds(_double(middle))
+        low, high = np.where(passes, middle, low), np.where(passes, high, middle)
     return _double(low)
 
 

@@ -32,12 +32,15 @@ class Outcome:
     probability_scores: Features | None = None  # where they are not those that decide
 
 
-def plain_labels(labels: Any) -> list[Label]:
+def plain_labels(labels: Any, what: str = "label") -> list[Label]:
     """Categories or classes in JSON's own types, with None for an empty cell."""
-    plain = [each.item() if isinstance(each, np.generic) else each for each in labels]
+    # A date or a duration in nanoseconds would pass for a whole number.
+    plain = [each.item() if isinstance(each, np.generic) and each.dtype.kind not in "Mm" else each for each in labels]
     for each in plain:
         if not isinstance(each, Label):
-            raise UnsupportedModelError(f"The label {each!r} is not text, a number or a truth value.")
+            raise UnsupportedModelError(
+                f"The {what} {each!r} is not text, a number or a truth value. Turn it into text before fitting."
+            )
     return [None if each != each else each for each in plain]
 
 

@@ -77,6 +77,7 @@ class Lines:
             bias=inherited if bias is None else inherited + bias,
         )
 
+    @np.errstate(all="ignore")
     def run(self, values: Values) -> Floats:
         """Every line, for every row."""
         numbers = values.take(self.inputs)

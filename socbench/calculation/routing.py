@@ -34,7 +34,7 @@ class Router:
     def leaves(self, values: Values) -> Iterator[Ints]:
         """For each tree in turn, the leaf of each row."""
         nodes, table = self.nodes, values.take(self.nodes.reads)
-        has_empty = bool(np.isnan(table.sum()))
+        has_empty = bool(np.isnan(table.min(initial=0)))
         if len(table) >= _MANY_ROWS and nodes.tree_sizes.max() <= _SMALL_TREE:
             columns = np.ascontiguousarray(table.T)
             for root in nodes.roots.tolist():

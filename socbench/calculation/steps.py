@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints, floats
+from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
 from socbench.calculation.lines import Lines
 from socbench.calculation.values import Values
 
@@ -43,11 +43,17 @@ class Step(ABC):
 
 
 class Function(NamedTuple):
-    run: Callable[[Floats, Any], Floats]
+    formula: Callable[[Floats, Any], Floats]
     price: dict[str, int]
     takes_constant: bool = False
 
+    @np.errstate(all="ignore")
+    def run(self, x: Floats, constants: Any) -> Floats:
+        """Infinity and NaN are values like any other here. Only a model's answer must be finite."""
+        return self.formula(x, constants)
 
+
+@np.errstate(under="ignore")
 def sigmoid(x: Floats) -> Floats:
     return floats(1 / (1 + np.exp(np.minimum(-x, HIGHEST_EXPONENT))))
 
@@ -63,6 +69,7 @@ def _power(x: Floats, exponents: Floats) -> Floats:
 FUNCTIONS = {
     "fill": Function(lambda x, c: np.where(np.isnan(x), c, x), {"compare": 1, "branch": 1}, True),
     "times": Function(np.multiply, {"multiply": 1}, True),
+    "divided_by": Function(np.divide, {"multiply": 1}, True),
     "plus": Function(np.add, {"add": 1}, True),
     "at_least": Function(np.maximum, {"compare": 1}, True),
     "at_most": Function(np.minimum, {"compare": 1}, True),
@@ -120,9 +127,12 @@ class Bins(Step):
 
     @property
     def reads(self) -> Ints:
-        return np.array([self.source])
+        # A column that was constant has one bin, whatever its value.
+        return ints([self.source] if len(self.edges) else [])
 
     def run(self, values: Values) -> Floats:
+        if not len(self.edges):
+            return np.zeros((values.n_rows, 1))
         return np.searchsorted(self.edges, values.column(self.source))[:, None].astype(np.float64)
 
     def count(self) -> Tally:

@@ -88,16 +88,21 @@ def _on_raw_values(
 ) -> Nodes:
     on_sets = set(nodes.slot[list(left_values)].tolist())
     used = [place for place in nodes.reads.tolist() if place not in on_sets]
-    features = list(features)
+    features, splits, which = list(features), nodes.splits, nodes.slot.take(nodes.splits)
+
+    def in_double_precision(limits: Floats) -> Floats:
+        return before_single_precision(limits) if single_precision else limits
+
+    for place in used:
+        if isinstance(each := features[place], Number) and each.scaled_fill is not None:
+            features[place] = each.filled_among(in_double_precision(nodes.threshold[splits[which == place]]))
     for place, each in zip(used, build.comparable([features[place] for place in used]), strict=True):
         is_long = isinstance(each, Lookup) and len(each.codes) > _LONGEST_LIST and np.isfinite(each.values).all()
         features[place] = Number(int(build.compute([each])[0])) if is_long else each
-    splits, which = nodes.splits, nodes.slot.take(nodes.splits)
     limits = nodes.threshold
     if not build.count_only:
-        own = before_single_precision(limits[splits]) if single_precision else limits[splits]
         limits = np.zeros(len(nodes))
-        limits[splits] = before_scaling(features, which, own)
+        limits[splits] = before_scaling(features, which, in_double_precision(nodes.threshold[splits]))
     slots = ints([*(each.slot for each in features), 0]).take(nodes.slot, mode="clip")
     moved = nodes.testing(slots, limits)
     is_coded = np.array([isinstance(each, Lookup) for each in features], dtype=bool)

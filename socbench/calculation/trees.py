@@ -99,6 +99,7 @@ class Trees(Step):
     def router(self) -> Router:
         return Router(self.nodes)
 
+    @np.errstate(all="ignore")
     def run(self, values: Values) -> Floats:
         totals = np.zeros((values.n_rows, len(self.outputs)), order="F" if self.width == 1 else "C")
         if self.base is not None:

@@ -76,4 +76,4 @@ class Language(ABC):
         return f"{self.brackets[0]}\n    {rows}\n{self.brackets[1]}"
 
 
-SHARED_FORMS = {"times": "{x} * {c}", "plus": "{x} + {c}"}
+SHARED_FORMS = {"times": "{x} * {c}", "divided_by": "{x} / {c}", "plus": "{x} + {c}"}

@@ -66,10 +66,12 @@ class _Rules:
     def _map(self, step: Map) -> Entries:
         for place, (source, result) in enumerate(zip(step.inputs.tolist(), step.outputs.tolist(), strict=True)):
             x, c = self.names.of[source], self.number(step.constant(place))
-            if step.function == "fill":
+            if step.function != "fill":
+                yield Entry(f"{self.names.of[result]} = {FORMS[step.function].format(x=x, c=c)}")
+            elif self.names.of[result] == x:
                 yield Entry(f"if {x} is empty, use {c}")
             else:
-                yield Entry(f"{self.names.of[result]} = {FORMS[step.function].format(x=x, c=c)}")
+                yield Entry(f"{self.names.of[result]} = {x}, or {c} if that is empty")
 
     @step.register
     def _bins(self, step: Bins) -> Entries:
@@ -147,9 +149,10 @@ class _Rules:
             return ["A score A : B above 0 is a vote for A, else for B. Predict the first class with the most votes."]
         if decision.rule != "threshold":
             return []
-        lines = [f"Predict {classes[1]} if score {comparison(decision.threshold, _DIGITS, False)}, else {classes[0]}."]
+        score, test = self.names.of[int(decision.scores[0])], comparison(decision.threshold, _DIGITS, False)
+        lines = [f"Predict {classes[1]} if {score} {test}, else {classes[0]}."]
         if probability:
-            formula = self.names.probability_formula(probability, "score", _DIGITS)
+            formula = self.names.probability_formula(probability, score, _DIGITS)
             cutoff = self.names.cutoff(probability)
             lines.append(f"The probability of {classes[probability.positive]} is {formula}; the threshold is {cutoff}.")
         return lines

@@ -1,5 +1,6 @@
 """The words and the printed numbers that a model's rules and a row's worksheet share."""
 
+from collections import Counter
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
 
@@ -13,6 +14,7 @@ from socbench.calculation.trees import Trees
 
 FORMS = {
     "times": "{x} × {c}",
+    "divided_by": "{x} / {c}",
     "plus": "{x} + {c}",
     "at_least": "max({x}, {c})",
     "at_most": "min({x}, {c})",
@@ -26,6 +28,8 @@ FORMS = {
     "log1p": "ln(1 + {x})",
 }
 _MOST_MEMBERS = 24
+# More primes than this are hard to count, so a number replaces them.
+_PRIME, _MOST_PRIMES = "'", 3
 
 
 def figure(value: float, digits: int) -> str:
@@ -70,24 +74,38 @@ def printable(text: str) -> str:
 
 
 class Names:
-    """What each value of a calculation, and each code, is called."""
+    """What each value of a calculation, and each code, is called. No two values share a name."""
 
     def __init__(self, calculation: Calculation) -> None:
         self.calculation = calculation
-        self.of = {slot: printable(column.name) for slot, column in enumerate(calculation.columns)}
+        self._taken, self._n_primes = set[str](), Counter[str]()
+        self.of = {slot: self._unique(printable(column.name)) for slot, column in enumerate(calculation.columns)}
         self.codes = {
-            slot: [*map(label, column.categories), *["any other"] * column.takes_others]
+            slot: [*map(_category, column.categories), *["any other"] * column.takes_others]
             for slot, column in enumerate(calculation.columns)
             if column.categories is not None
         }
         self.may_be_empty = {slot for slot, column in enumerate(calculation.columns) if column.may_be_empty}
         self.classes = [label(each) for each in calculation.decision.classes]
         self._answers, self._layers = self._answer_names(), 0
+        self._n_readers = Counter(slot for step in calculation.all_steps for slot in step.reads.tolist())
         for step in calculation.all_steps:
             self._name(step)
+        self.leaf = self._unique("leaf")
+
+    def _unique(self, name: str) -> str:
+        stem = name.rstrip(_PRIME)
+        while name in self._taken:
+            self._n_primes[stem] += 1
+            n = self._n_primes[stem]
+            name = stem + _PRIME * n if n <= _MOST_PRIMES else f"{stem}{_PRIME}{n}"
+        self._taken.add(name)
+        return name
 
     def _answer_names(self) -> dict[int, str]:
         decision, target = self.calculation.decision, printable(self.calculation.target)
+        if target in self._taken:
+            target = f"predicted {target}"
         if decision.rule == "votes":
             names = [f"score {self.classes[i]} : {self.classes[j]}" for i, j in zip(*decision.contests, strict=True)]
         elif decision.rule == "largest":
@@ -96,34 +114,42 @@ class Names:
             names = [f"{target} {number + 1}" for number in range(len(decision.scores))]
         else:
             names = ["score" if decision.rule == "threshold" else target]
-        return dict(zip(decision.scores.tolist(), names, strict=True))
+        return dict(zip(decision.scores.tolist(), map(self._unique, names), strict=True))
 
     def _name(self, step: Step) -> None:
         outputs = step.outputs.tolist()
+        self.of.update((slot, self._answers[slot]) for slot in outputs if slot in self._answers)
         if isinstance(step, Map):
-            names = [self._mapped_name(step.function, self.of[slot]) for slot in step.inputs.tolist()]
+            for source, result in zip(step.inputs.tolist(), outputs, strict=True):
+                if result not in self.of:
+                    self.of[result] = self._mapped_name(step.function, source)
             if step.function != "fill":
                 self.may_be_empty |= {
                     new for new, old in zip(outputs, step.inputs, strict=True) if old in self.may_be_empty
                 }
         elif isinstance(step, Bins):
-            names = [self.of[step.source]]
+            # A bin is shown as a range of its source, so it is no new value to the reader.
+            self.of[outputs[0]] = self.of.get(step.source) or self._unique("constant")
             self.codes[outputs[0]] = [_interval(step, code) for code in range(len(step.edges) + 1)]
         else:
             self._layers += 1
             kind = "distance" if isinstance(step, Sums) and step.lines.squared else "sum"
-            names = [f"{kind} {self._layers}" + f".{place + 1}" * (len(outputs) > 1) for place in range(len(outputs))]
-        self.of.update((slot, self._answers.get(slot, name)) for slot, name in zip(outputs, names, strict=True))
+            for place, slot in enumerate(outputs, 1):
+                if slot not in self.of:
+                    number = f"{self._layers}.{place}" if len(outputs) > 1 else self._layers
+                    self.of[slot] = self._unique(f"{kind} {number}")
 
-    @staticmethod
-    def _mapped_name(function: str, name: str) -> str:
+    def _mapped_name(self, function: str, source: int) -> str:
+        name = self.of[source]
         if function == "fill":
-            return name
+            # Where nothing else reads the value, the filled one simply takes its place.
+            return name if self._n_readers[source] == 1 else self._unique(f"filled {name}")
         if function in ("log", "log1p"):
-            return f"log {name.removesuffix(_PRIME)}"
+            is_column = source < len(self.calculation.columns)
+            return self._unique(f"log {name if is_column else name.removesuffix(_PRIME)}")
         if function in ("relu", "sigmoid", "tanh") and name.startswith("sum "):
-            return name.replace("sum", "unit", 1)
-        return name + _PRIME
+            return self._unique(name.replace("sum", "unit", 1))
+        return self._unique(name)
 
     def condition(self, trees: Trees, node: int, goes_left: bool, digits: int) -> str:
         """What holds of the rows that go this way, to follow the value's name."""
@@ -146,12 +172,15 @@ class Names:
             return score if probability.positive else f"1 - {score}"
         return FORMS["sigmoid"].format(x=score) if probability.positive else f"1 / (1 + exp({score}))"
 
+    @np.errstate(all="ignore")
     def cutoff(self, probability: Probability) -> str:
         shares = probability.of(np.array([[self.calculation.decision.threshold]]))
         return figure(shares[0, probability.positive], 6)
 
 
-_PRIME = "'"
+def _category(value: Any) -> str:
+    """In quotes, if it is spelled like a code that stands for no one category."""
+    return repr(value) if value in ("empty", "any other") else label(value)
 
 
 def _interval(step: Bins, code: int) -> str:

@@ -1,10 +1,14 @@
 """Read a fitted estimator into a `Calculation`. Each module here registers the readers of one family."""
 
+from dataclasses import fields, is_dataclass
 from typing import Any
+
+import numpy as np
 
 from socbench.calculation.builder import Builder, Features
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.finish import Outcome, finish
+from socbench.errors import UnsupportedModelError
 from socbench.readers import (  # noqa: F401
     cheap_models,
     encoders,
@@ -32,7 +36,19 @@ __all__ = [
 ]
 
 
+@np.errstate(all="ignore")
 def read(model: Any, *, fold: bool = True, count_only: bool = False) -> Calculation:
     names, named = input_columns(model)
     build = Builder(names, fold=fold, count_only=count_only)
-    return finish(build, read_model(model, build, build.inputs), named)
+    calculation = finish(build, read_model(model, build, build.inputs), named)
+    if not count_only and not _is_finite(calculation.all_steps):
+        raise UnsupportedModelError(f"The fitted {type(model).__name__} calculates with a NaN or infinite constant.")
+    return calculation
+
+
+def _is_finite(part: Any) -> bool:
+    if is_dataclass(part):
+        return all(_is_finite(getattr(part, each.name)) for each in fields(part))
+    if isinstance(part, list):
+        return all(map(_is_finite, part))
+    return not isinstance(part, np.ndarray) or bool(np.isfinite(part).all())

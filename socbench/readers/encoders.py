@@ -6,15 +6,16 @@ import numpy as np
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder
 
 from socbench.calculation.builder import Builder, Features
-from socbench.calculation.features import Lookup
+from socbench.calculation.features import Lookup, before_single_precision
 from socbench.calculation.finish import plain_labels
 from socbench.calculation.schema import Label
+from socbench.readers.precision import check_edges, slack
 from socbench.readers.registry import refuse, step_reader
 
 
 def _groups(encoder: Any, place: int) -> tuple[dict[Label, float], int | None]:
     """Each category's number, and the one that the rare categories share, if there are any."""
-    categories = plain_labels(encoder.categories_[place])
+    categories = plain_labels(encoder.categories_[place], f"{type(encoder).__name__}'s category")
     if categories.count(None) > 1:
         raise refuse(encoder, "both None and NaN as categories")
     infrequent = getattr(encoder, "infrequent_categories_", None)
@@ -67,9 +68,11 @@ def _one_hot(encoder: OneHotEncoder, build: Builder, features: Features) -> Feat
 
 @step_reader.register
 def _bins(step: KBinsDiscretizer, build: Builder, features: Features) -> Features:
+    check_edges(step, build, features)
     encoded: Features = []
     for feature, edges in zip(features, step.bin_edges_, strict=True):
         # A value on an edge belongs to the upper bin.
-        number = build.bins(feature, np.nextafter(edges[1:-1].astype(float), -np.inf))
+        limits = np.nextafter(edges[1:-1].astype(float) - slack(build, feature, edges), -np.inf)
+        number = build.bins(feature, before_single_precision(limits) if step.dtype is np.float32 else limits)
         encoded += [number] if step.encode == "ordinal" else indicators(number, np.arange(len(edges) - 1))
     return encoded

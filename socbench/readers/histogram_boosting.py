@@ -11,6 +11,7 @@ from socbench.calculation.builder import Builder, Features
 from socbench.calculation.finish import Outcome
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.tree_builder import add_trees
+from socbench.readers.precision import check_edges, slack
 from socbench.readers.registry import model_reader, read_step, refuse
 
 
@@ -25,6 +26,7 @@ def _histogram_boosting(model: Any, build: Builder, features: Features) -> Outco
             *read_step(encoder, build, list(compress(features, is_category))),
             *compress(features, ~is_category),
         ]
+    check_edges(model, build, features)
     trees = [tree for stage in model._predictors for tree in stage]
     # Joined as bytes, because NumPy is slow to match up the fields of many record arrays.
     records = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), trees[0].nodes.dtype)
@@ -37,11 +39,15 @@ def _histogram_boosting(model: Any, build: Builder, features: Features) -> Outco
         node: _members(trees[owner[node]].raw_left_cat_bitsets[records["bitset_idx"][node]])
         for node in np.flatnonzero((records["is_categorical"] > 0) & ~is_leaf).tolist()
     }
+    threshold = records["num_threshold"].copy()
+    for place in [] if build.count_only else np.unique(feature[~is_leaf]).tolist():
+        own = (feature == place) & ~is_leaf
+        threshold[own] += slack(build, features[place], threshold[own])
     base = model._baseline_prediction.ravel()
     scores = add_trees(
         build,
         features,
-        Nodes(roots, left, right, feature, records["num_threshold"].copy(), empty_left),
+        Nodes(roots, left, right, feature, threshold, empty_left),
         records["value"].copy(),
         base=base,
         first=np.arange(len(trees)) % len(base),

@@ -9,12 +9,13 @@ from sklearn.feature_selection import SelectorMixin
 from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
-from socbench.calculation.arrays import LARGEST
+from socbench.calculation.arrays import LARGEST, floats
 from socbench.calculation.builder import Builder, Features
 from socbench.calculation.features import Feature, Lookup
 from socbench.calculation.schema import is_empty
 from socbench.calculation.tree_builder import add_trees, join_trees
 from socbench.data.preprocessing import GapImputer
+from socbench.readers.precision import calculated_in, held_as, input_type
 from socbench.readers.registry import refuse, step_reader
 
 Scaler = StandardScaler | RobustScaler | MaxAbsScaler | MinMaxScaler
@@ -31,11 +32,12 @@ def scaling_of(scaler: Any) -> dict[str, Any]:
 
 @step_reader.register(Scaler)
 def _scaler(scaler: Any, build: Builder, features: Features) -> Features:
+    dtype = input_type(scaler, features)
     features = build.scale(features, **scaling_of(scaler))
     if getattr(scaler, "clip", False):
         low, high = getattr(scaler, "feature_range", (-1, 1))
         features = build.apply("at_most", build.apply("at_least", features, low), high)
-    return features
+    return calculated_in(dtype, scaler, build, features)
 
 
 def apply_function(owner: Any, function: Any, arguments: Any, build: Builder, features: Features) -> Features:
@@ -43,7 +45,10 @@ def apply_function(owner: Any, function: Any, arguments: Any, build: Builder, fe
         return features
     if not isinstance(function, np.ufunc) or function not in _FUNCTIONS or arguments:
         raise refuse(owner, f"the function {getattr(function, '__name__', function)!r}")
-    return build.apply(_FUNCTIONS[function], features)
+    if (dtype := input_type(owner, features)) is not None and dtype.kind in "biuf":
+        # NumPy takes the narrowest type that holds the input, which for uint8 is float16.
+        dtype = np.result_type(dtype, np.float16)
+    return calculated_in(dtype, owner, build, build.apply(_FUNCTIONS[function], features))
 
 
 @step_reader.register
@@ -53,10 +58,10 @@ def _function(step: FunctionTransformer, build: Builder, features: Features) -> 
 
 @step_reader.register
 def _pca(step: PCA, build: Builder, features: Features) -> Features:
-    weights = step.components_
+    weights = floats(step.components_)
     if step.whiten:
         weights = weights / np.maximum(np.sqrt(step.explained_variance_), np.finfo(float).eps)[:, None]
-    return build.linear(features, weights, -weights @ step.mean_)
+    return held_as(input_type(step, features), build.linear(features, weights, -weights @ step.mean_))
 
 
 @step_reader.register
@@ -68,11 +73,13 @@ def _selector(step: SelectorMixin, build: Builder, features: Features) -> Featur
 def _imputer(step: SimpleImputer, build: Builder, features: Features) -> Features:
     if not is_empty(step.missing_values):
         raise refuse(step, f"missing_values={step.missing_values!r}")
-    # It drops a column that was all empty in training.
-    kept = [not is_empty(value) for value in step.statistics_]
-    filled = build.fill(list(compress(features, kept)), step.statistics_[kept].tolist())
+    # NaN marks a column that was all empty in training. None is a value to the imputer, and may be the most frequent.
+    kept = [step.keep_empty_features or value == value for value in step.statistics_]
+    dtype = input_type(step, features)
+    values = step.statistics_[kept].astype(dtype if dtype.kind == "f" else object).tolist()
+    filled = build.fill(list(compress(features, kept)), [None if is_empty(value) else value for value in values])
     marked = step.indicator_.features_ if step.add_indicator else ()
-    return filled + [emptiness(build, features[place]) for place in marked]
+    return held_as(dtype, filled) + [emptiness(build, features[place]) for place in marked]
 
 
 def emptiness(build: Builder, feature: Feature) -> Feature:

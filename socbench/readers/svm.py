@@ -1,5 +1,6 @@
 """Support vector machines with a kernel."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,7 @@ from socbench.readers.linear import dense
 from socbench.readers.registry import model_reader, refuse
 
 # "Above this" is "at least 0".
-JUST_BELOW_ZERO = float(np.nextafter(0, -1))
+JUST_BELOW_ZERO = math.nextafter(0, -1)
 
 
 @model_reader.register(SVC | NuSVC | SVR | NuSVR)
@@ -20,6 +21,9 @@ def _svm(model: Any, build: Builder, features: Features) -> Outcome:
     if model.kernel not in ("linear", "poly", "sigmoid", "rbf"):
         raise refuse(model, f"the kernel {getattr(model.kernel, '__name__', model.kernel)!r}")
     classes = getattr(model, "classes_", ())
+    if len(classes) and len(model.n_support_) != len(classes):
+        # It leaves that class out of the fit, and then names the others wrongly.
+        raise refuse(model, "a class whose rows all have weight 0")
     if not len(model.support_):
         return Outcome(add_constant(build, model.intercept_), classes)
     kernels = _kernels(model, build, features)

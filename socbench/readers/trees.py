@@ -64,7 +64,7 @@ def _boosting(model: Any, build: Builder, features: Features) -> Outcome:
     stages, width = model.estimators_.shape
     nodes, values = _joined(model.estimators_.ravel(), routes_empty=False)
     first = np.tile(np.arange(width), stages)
-    base = _starting_scores(model, width)
+    base = _starting_scores(model)
     scores = add_trees(
         build, features, nodes, values * model.learning_rate, base=base, first=first, single_precision=True
     )
@@ -74,17 +74,13 @@ def _boosting(model: Any, build: Builder, features: Features) -> Outcome:
     return Outcome(scores, model.classes_, "softmax" if width > 1 else "sigmoid", factor, JUST_BELOW_ZERO)
 
 
-def _starting_scores(model: Any, width: int) -> Any:
+def _starting_scores(model: Any) -> Any:
     start = model.init_
-    if start == "zero":
-        return np.zeros(width)
-    if type(start) is DummyRegressor:
-        return start.constant_.ravel()
-    if type(start) is not DummyClassifier or start.strategy != "prior":
+    is_prior = type(start) is DummyClassifier and start.strategy == "prior"
+    if not (start == "zero" or type(start) is DummyRegressor or is_prior):
         raise refuse(model, f"init={start!r}")
-    tiny = np.finfo(np.float32).eps
-    logs = np.log(np.clip(start.class_prior_, tiny, 1 - tiny))
-    return logs - logs.mean() if width > 1 else np.diff(logs) / (2 if model.loss == "exponential" else 1)
+    # It has no public name, and the floor under a class of weight 0 changed between releases.
+    return model._raw_predict_init(np.zeros((1, model.n_features_in_), dtype=np.float32))[0]
 
 
 @model_reader.register

@@ -1,10 +1,11 @@
 """Estimators that hold others: pipelines, searches, thresholds and transformed targets."""
 
+import math
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from scipy.special import logit
+from scipy.special import expit
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
@@ -14,9 +15,13 @@ from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from socbench.calculation.builder import Builder, Features
+from socbench.calculation.features import largest_where
 from socbench.calculation.finish import Outcome
 from socbench.readers.registry import model_reader, read_model, read_step, refuse, step_reader
 from socbench.readers.scalers import Scaler, apply_function, scaling_of
+
+# A limit for a cutoff that every row passes, or none.
+_UNREACHED = 1e300
 
 
 def input_columns(model: Any) -> tuple[list[str], bool]:
@@ -24,11 +29,13 @@ def input_columns(model: Any) -> tuple[list[str], bool]:
     if isinstance(model, FrozenEstimator):
         return input_columns(model.estimator)
     if isinstance(model, Pipeline):
-        return input_columns(next((step for _, step in model.steps if step not in (None, "passthrough")), None))
+        # Steps such as "passthrough" know no columns, and change none.
+        known = (input_columns(step) for _, step in model.steps)
+        return next((columns for columns in known if columns[0]), ([], False))
     if (names := getattr(model, "feature_names_in_", None)) is not None:
         return list(names), True
     if not hasattr(model, "n_features_in_"):
-        for inner in ("best_estimator_", "estimator_", "estimator"):
+        for inner in ("best_estimator_", "regressor_", "estimator_", "estimator"):
             if hasattr(model, inner):
                 return input_columns(getattr(model, inner))
     return [f"x{place}" for place in range(getattr(model, "n_features_in_", 0))], False
@@ -104,6 +111,8 @@ def _transformed_target(model: TransformedTargetRegressor, build: Builder, featu
 
 
 def _undo(step: Any, build: Builder, scores: Features) -> Features:
+    if step is None or step == "passthrough":
+        return scores
     if type(step) is Pipeline:
         for _, each in reversed(step.steps):
             scores = _undo(each, build, scores)
@@ -140,6 +149,16 @@ def _thresholded(model: Any, build: Builder, features: Features) -> Outcome:
         # A share that equals the cutoff reaches it, however its sum was rounded.
         limit = (cutoff - 1e-13 if positive else 1 - cutoff + 1e-13) / outcome.factor
     else:
-        limit = float(np.clip(logit(np.clip(cutoff, 0, 1)), -1e300, 1e300)) / outcome.factor * (1 if positive else -1)
+        limit = _score_at(cutoff, positive) / outcome.factor
+    limit = min(max(float(limit), -_UNREACHED), _UNREACHED)
     # The positive class wins at the cutoff itself.
-    return replace(outcome, threshold=float(np.nextafter(limit, -np.inf)) if positive else limit, positive=positive)
+    return replace(outcome, threshold=math.nextafter(limit, -math.inf) if positive else limit, positive=positive)
+
+
+def _score_at(cutoff: float, positive: int) -> float:
+    """The last score at which the positive class reaches the cutoff. Rounding makes a probability of 1 near 37."""
+    if cutoff == 0.5:
+        return 0.0
+    if positive:
+        return -float(largest_where(lambda score: expit(-score) >= cutoff, 1)[0])
+    return float(largest_where(lambda score: 1 - expit(score) >= cutoff, 1)[0])

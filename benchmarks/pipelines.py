@@ -1,17 +1,15 @@
-"""Strategies that draw tables, preprocessing and models, for the proofs of the exact count."""
+"""Strategies that draw the parts of a pipeline, and its table, for the proofs of the exact count."""
 
 import numpy as np
 import pandas as pd
-from hypothesis import assume
 from hypothesis import strategies as st
 from sklearn import ensemble, linear_model, svm, tree
 from sklearn import preprocessing as pre
 from sklearn.base import is_classifier
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.compose import TransformedTargetRegressor
 from sklearn.decomposition import PCA
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
-from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_regression
 from sklearn.impute import SimpleImputer
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
@@ -41,6 +39,25 @@ def table(seed, rows=90):
     return X, signal.to_numpy(float)
 
 
+def awkward_table(seed):
+    """With more columns: zeros, a constant, no value at all, and categories that are not plain text."""
+    X, signal = table(seed)
+    random, row = np.random.default_rng([seed, 1]), np.arange(len(X))
+    X = X.assign(
+        visits=random.poisson(np.exp(signal / 2)),
+        flat=2.5,
+        blank=np.nan,
+        grade=random.choice([1, 2.5, 101, np.nan], len(X)),
+        floor=row % 3 - 1,
+        member=signal + random.normal(size=len(X)) > 0,
+        shop=pd.Series([("x", None, "y", np.nan, "x")[n % 5] for n in row], dtype=object),
+        agent=pd.Series([(None, "p", None, "q", "p", None)[n % 6] for n in row], dtype=object),
+        day=(np.datetime64("2024-01-01") + (signal > 0) + row % 2).astype("datetime64[ns]"),
+    )
+    # The empty rows and the zeros matter to the target, so that models learn where they go.
+    return X, signal + X["weight, kg"].isna().to_numpy() - (X["visits"] == 0).to_numpy() + row % 5 / 4
+
+
 def target(model, signal, classes):
     if is_classifier(model):
         return np.array(["no", "yes", "maybe", "never"])[signal.argsort().argsort() * classes // len(signal)]
@@ -56,21 +73,20 @@ scalers = st.one_of(
     one_of(pre.StandardScaler, pre.RobustScaler, pre.MaxAbsScaler),
     one_of(pre.MinMaxScaler, clip=[False, True], feature_range=[(0, 1), (-1, 2)]),
 )
-imputers = one_of(SimpleImputer, strategy=["median", "mean"], add_indicator=[False, False, True])
-numbers = st.one_of(
-    st.builds(make_pipeline, imputers, scalers),
-    st.builds(make_pipeline, scalers, imputers, one_of(pre.StandardScaler)),
-    st.builds(make_pipeline, imputers, one_of(pre.FunctionTransformer, func=[np.log1p]), scalers),
-    st.builds(
-        make_pipeline, imputers, one_of(pre.StandardScaler), one_of(PCA, n_components=[2, 4], whiten=[False, True])
-    ),
-    st.builds(
-        make_pipeline,
-        one_of(SimpleImputer),
-        scalers,
-        one_of(pre.KBinsDiscretizer, n_bins=[2, 5], encode=["ordinal", "onehot-dense"], strategy=["uniform"]),
-    ),
+imputers = one_of(
+    SimpleImputer,
+    strategy=["median", "mean", "most_frequent", "constant"],
+    keep_empty_features=[True, False],
+    add_indicator=[False, False, True],
 )
+bins = one_of(
+    pre.KBinsDiscretizer,
+    n_bins=[2, 5],
+    encode=["onehot-dense", "ordinal"],
+    strategy=["quantile", "uniform"],
+    dtype=[None, np.float32],
+)
+components = one_of(PCA, n_components=[2, 4], whiten=[False, True])
 encoders = st.one_of(
     one_of(
         pre.OneHotEncoder,
@@ -83,9 +99,6 @@ encoders = st.one_of(
     one_of(pre.OrdinalEncoder, encoded_missing_value=[-2], handle_unknown=["use_encoded_value"], unknown_value=[-1]),
 )
 texts = encoders | st.builds(make_pipeline, one_of(SimpleImputer, strategy=["most_frequent", "constant"]), encoders)
-afterwards = st.one_of(
-    st.just("passthrough"), scalers, one_of(VarianceThreshold), one_of(SelectKBest, score_func=[f_regression], k=[3])
-)
 
 seeded = {"random_state": [0]}
 kernels = {"kernel": ["linear", "poly", "sigmoid", "rbf"], "degree": [2, 3], "coef0": [0.0, 0.5], "max_iter": [2000]}
@@ -96,6 +109,8 @@ networks = {
     **seeded,
 }
 forests = {"n_estimators": [1, 4], "max_depth": [3, None], **seeded}
+# With fewer bins than values, the thresholds are values of the training rows.
+binned = {"max_bins": [4, 12, 255], "max_iter": [3], "min_samples_leaf": [5]}
 linear_regressors = st.one_of(
     one_of(linear_model.Ridge, linear_model.BayesianRidge, linear_model.HuberRegressor, fit_intercept=[True, False]),
     one_of(linear_model.Lasso, linear_model.PoissonRegressor, linear_model.GammaRegressor, alpha=[0.02, 9]),
@@ -110,7 +125,7 @@ MODELS = {
     "linear_regressor": linear_regressors,
     "linear_classifier": st.one_of(
         one_of(linear_model.LogisticRegression, linear_model.RidgeClassifier, LinearDiscriminantAnalysis),
-        one_of(linear_model.SGDClassifier, loss=["log_loss", "hinge"], alpha=[0.1], **seeded),
+        one_of(linear_model.SGDClassifier, loss=["log_loss", "hinge"], alpha=[0.1, 1e-4], **seeded),
         one_of(svm.LinearSVC, **seeded),
     ),
     "constant": one_of(DummyRegressor) | one_of(DummyClassifier, strategy=["prior", "most_frequent"]),
@@ -119,10 +134,8 @@ MODELS = {
     "forest": one_of(ensemble.RandomForestRegressor, ensemble.ExtraTreesRegressor, **forests)
     | one_of(ensemble.RandomForestClassifier, ensemble.ExtraTreesClassifier, **forests),
     "boosting": boosted_regressors | one_of(ensemble.GradientBoostingClassifier, n_estimators=[3], **seeded),
-    "histogram_boosting": one_of(
-        ensemble.HistGradientBoostingRegressor, loss=["absolute_error", "poisson"], max_iter=[3], min_samples_leaf=[9]
-    )
-    | one_of(ensemble.HistGradientBoostingClassifier, max_iter=[3], min_samples_leaf=[9, 60]),
+    "histogram_boosting": one_of(ensemble.HistGradientBoostingRegressor, loss=["poisson", "absolute_error"], **binned)
+    | one_of(ensemble.HistGradientBoostingClassifier, **binned | {"min_samples_leaf": [5, 60]}),
     "mlp": one_of(MLPClassifier, MLPRegressor, **networks),
     "svm": one_of(svm.SVC, svm.SVR, svm.NuSVC, svm.NuSVR, **kernels),
     "transformed_target": st.builds(
@@ -132,17 +145,3 @@ MODELS = {
         | st.sampled_from([{"func": np.log, "inverse_func": np.exp}, {"func": np.log1p, "inverse_func": np.expm1}]),
     ),
 }
-
-
-@st.composite
-def pipelines(draw, kind):
-    """A fitted pipeline, and its table."""
-    columns = ColumnTransformer([("numbers", draw(numbers), NUMBERS), ("texts", draw(texts), TEXTS)])
-    model = make_pipeline(columns, draw(afterwards), draw(MODELS[kind]))
-    X, signal = table(draw(st.integers(0, 99)))
-    y = target(model, signal, draw(st.integers(2, 4)))
-    model[:-1].fit(X, signal)
-    model[-1].fit(model[:-1].transform(X), y)
-    # A Nu-SVM without a margin has weights near 1e15, and predicts rounding noise.
-    assume(np.abs(getattr(model[-1], "dual_coef_", 0)).max() < 1e5)
-    return model, X

@@ -8,6 +8,7 @@ from socbench.models.base import Path, PathModel, Rows, ladder
 from socbench.models.ensemble import Ensemble, Tree
 from socbench.models.gram import Floats, Ints
 from socbench.models.histogram_tree import BinnedRows
+from socbench.models.target import STEP_SHARES, Target
 
 # A tree of a wide table chooses among a random few columns.
 _MOST_COLUMNS, _FEWEST_ROWS, _SKETCH = 40, 3, 3
@@ -39,6 +40,7 @@ class RefittedBoosting(PathModel):
                 columns = np.sort(rows.random.permutation(rows.X.shape[1])[:_MOST_COLUMNS])
                 tree, at = binned.grow(_sketch(direction), curvature.mean(axis=0), self.depth, penalty, least, columns)
                 step = self.learning_rate * _leaf_steps(direction, curvature, at, tree.values.T, penalty)
+                step = _lowering(step, target, scores, at, tree.values.T, penalty)
                 scores += step.take(at, axis=1)
                 trees.append(replace(tree, values=step.T))
                 leaves.append(at)
@@ -47,6 +49,7 @@ class RefittedBoosting(PathModel):
                 # The more trees share the work, the less each leaf should do.
                 penalty = self._penalty(curvature) * size**0.5
                 step = _leaf_steps(direction, curvature, leaves[number], trees[number].values.T, penalty)
+                step = _lowering(step, target, scores, leaves[number], trees[number].values.T, penalty)
                 scores += step.take(leaves[number], axis=1)
                 trees[number] = replace(trees[number], values=trees[number].values + step.T)
             yield size, Ensemble(trees[:], base)
@@ -67,3 +70,21 @@ def _leaf_steps(direction: Floats, curvature: Floats, at: Ints, values: Floats, 
     n = values.shape[1]
     pull, weight = (np.array([np.bincount(at, row, n) for row in each]) for each in (direction, curvature))
     return np.asarray(np.clip((pull - penalty * values) / (weight + penalty), -3, 3))
+
+
+def _lowering(step: Floats, target: Target, scores: Floats, at: Ints, values: Floats, penalty: float) -> Floats:
+    """Of each leaf's step, the largest share that lowers the leaf's loss."""
+    if target.loss != "log_loss":
+        # The step minimises a parabola that is nowhere below the loss, and so cannot overshoot.
+        return step
+
+    def losses_at(share: float) -> Floats:
+        moved = np.bincount(at, target.losses(scores + share * step.take(at, axis=1)), values.shape[1])
+        return np.asarray(moved + penalty * ((values + share * step) ** 2).sum(axis=0) / 2)
+
+    before, shares = losses_at(0), np.zeros(values.shape[1])
+    for share in STEP_SHARES:
+        shares[(shares == 0) & (losses_at(share) <= before * (1 + 1e-12))] = share
+        if shares.all():
+            break
+    return shares * step

@@ -1,4 +1,4 @@
-"""The standardised features that sums are taken of: columns, their logs and bends, categories and bins."""
+"""The standardised features that sums are taken of: columns, their logs and bends, categories, bins and gaps."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -8,7 +8,9 @@ import numpy as np
 from socbench.models.base import Rows
 from socbench.models.gram import Floats, Ints
 
-VALUE, LOG, INDICATOR = range(3)
+VALUE, LOG, INDICATOR, EMPTY = range(4)
+# Asking whether a cell is empty takes a comparison, a branch and a read.
+_EMPTY_SETUP = 3
 _SKEWED = 1.0
 # Enough rows to place a quantile or judge a skew.
 _SAMPLE_ROWS = 4000
@@ -19,6 +21,7 @@ class Design:
     """Feature i starts from column `source[i]`, with `fill[i]` for an empty cell.
 
     A VALUE is that, held within [low, high]; a LOG is the log of it; an INDICATOR is 1 where low < x ≤ high.
+    An EMPTY is 1 where the cell is empty.
     The indicators of one `group` make one table, so they are kept or dropped together.
     """
 
@@ -41,6 +44,7 @@ class Design:
     def features(self, X: Floats) -> Floats:
         """A row for each feature, and a column for each sample."""
         x = X.T[self.source]
+        x[self.kind == EMPTY] = np.isnan(x[self.kind == EMPTY])
         if np.isnan(x.sum()):
             x = np.where(np.isnan(x), self.fill[:, None], x)
             if np.isnan(x).any():
@@ -65,7 +69,8 @@ def make_design(rows: Rows, style: str, limit: int | None = None) -> tuple[Desig
     """The design, and its features of the training rows.
 
     plain: each column. tamed: a skewed column's log in its place. logs: both. bends: also the column held
-    above or below each of a few knots. bins: only bins, in three finenesses.
+    above or below each of a few knots. bins: only bins, in three finenesses. Each also has the emptiness
+    of a column with gaps.
     With a `limit`, about that many features are kept: those most related to the target.
     """
     columns = np.arange(len(rows.n_codes))
@@ -83,15 +88,19 @@ def make_design(rows: Rows, style: str, limit: int | None = None) -> tuple[Desig
         x = x[: np.searchsorted(x, np.nan)] if rows.has_empty[column] else x
         if rows.has_empty[column]:
             fills[column] = x[len(x) // 2] if len(x) else 0.0
-        groups += _number_groups(column, x if len(x) else np.zeros(1), style)
+        own = _number_groups(column, x if len(x) else np.zeros(1), style)
+        groups += [_held(each, *rows.limits[column]) for each in own]
+        if rows.has_empty[column]:
+            groups.append((column, EMPTY, _EMPTY_SETUP, [(-np.inf, np.inf)]))
     table = [(c, k, *limits, g, setup) for g, (c, k, setup, own) in enumerate(groups) for limits in own]
     source, kind, low, high, group, setup = np.array(table, dtype=float).reshape(-1, 6).T
     source, kind, group, setup = (each.astype(np.intp) for each in (source, kind, group, setup))
-    design = Design(source, kind, low, high, group, setup, fills[source], np.zeros(len(low)), np.ones(len(low)))
+    fill = np.where(kind == EMPTY, np.nan, fills[source])
+    design = Design(source, kind, low, high, group, setup, fill, np.zeros(len(low)), np.ones(len(low)))
     x = design.features(rows.X)
     mean, spread = x.mean(axis=1), np.where(np.ptp(x, axis=1) > 0, x.std(axis=1), np.inf)
     # One scale for all indicators, so that a penalty shrinks a rare category's entry the most.
-    scale = np.where(kind == INDICATOR, 0.5, spread)
+    scale = np.where(np.isin(kind, (INDICATOR, EMPTY)), 0.5, spread)
     x -= mean[:, None]
     x /= scale[:, None]
     kept = np.isin(group, group[np.isfinite(spread)])
@@ -123,6 +132,15 @@ def _number_groups(column: int, x: Floats, style: str) -> list[Group]:
         for knot in _cuts(x, [0.15, 0.4, 0.6, 0.85]):
             groups += [(column, VALUE, 1, [limits]) for limits in ((knot, np.inf), (-np.inf, knot)) if knot > x[0]]
     return groups
+
+
+def _held(group: Group, lowest: float, highest: float) -> Group:
+    """The group with its number held within the column's limits. Each further bound takes an operation."""
+    column, kind, setup, [(low, high), *_] = group
+    if kind == INDICATOR:
+        return group
+    further = int(low == -np.inf < lowest) + int(high == np.inf > highest)
+    return column, kind, setup + further, [(max(low, lowest), min(high, highest))]
 
 
 def _cuts(ascending: Floats, shares: Any) -> tuple[float, ...]:

@@ -18,6 +18,8 @@ _STUDENTS = (3, 6)
 _ROWS_IN_A_LEAF, _JUDGING_ROWS = 20, 1000
 # Beyond these log-odds the class is settled, and a student should spend nothing on them.
 _SETTLED = 3
+# A rare class starts out there, so the bound is also at least this far beyond the constant's log-odds.
+_BEYOND_CONSTANT = 2
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -62,4 +64,7 @@ class DistilledTree(PathModel):
         trees = RefittedBoosting(size=20 if is_small else 40, depth=4, learning_rate=0.3, sweeps=0)
         first, second = (list(teacher._grow(rows))[-1][1].scores(X) for teacher in (network, trees))
         scores = 0.7 * first + 0.3 * second
-        return scores.clip(-_SETTLED, _SETTLED) if self.loss == "log_loss" else scores
+        if self.loss != "log_loss":
+            return scores
+        [start] = rows.target.start()
+        return scores.clip(min(-_SETTLED, start - _BEYOND_CONSTANT), max(_SETTLED, start + _BEYOND_CONSTANT))

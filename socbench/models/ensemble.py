@@ -34,7 +34,7 @@ class Ensemble:
 
     With a `design`, they see its features in place of the columns. The scores of `directions` are further
     columns. `total` is what the classes'
-    scores add up to, where they are votes.
+    scores add up to, where they are shares.
     """
 
     trees: Sequence[Tree]

@@ -15,9 +15,12 @@ from socbench.models.base import Rows
 from socbench.models.design import Design
 from socbench.models.gram import Floats
 from socbench.models.network import Network
+from socbench.models.sampling import sample_rows
 from socbench.models.target import Target
 
 _BATCH, _BATCHES_AT_ONCE = 128, 32
+# Training is undone if it did not lower the loss on a sample of this many rows.
+_JUDGING_ROWS = 2048
 # A sigmoid's slope is a quarter, so its weights start larger, move faster and decay less.
 _SPREAD_RATE_DECAY = {"relu": (1.0, 0.04, 0.04), "sigmoid": (2.0, 0.1, 0.005)}
 
@@ -44,6 +47,7 @@ class Training:
         self.masks: list[Any] = [np.ones(each.shape, dtype=bool) for each in self.network.weights]
         # Drawn once: the rows that it meets change every time.
         self.jitter = (self.random.uniform(-1, 1, (len(x), _BATCH * _BATCHES_AT_ONCE)) * noise * 3**0.5).astype("f4")
+        self.judged, self.judged_weight = sample_rows(rows.target.labels, _JUDGING_ROWS, np.random.RandomState(0))
 
     def result(self) -> Network:
         return _as_type(self.network, "f8")
@@ -73,6 +77,7 @@ class Training:
         free = np.ones_like(theta)
         free[:n_weights] = np.concatenate([mask.ravel() for mask in self.masks])
         weights, mean, square = theta[:n_weights], np.zeros_like(theta), np.zeros_like(theta)
+        before, scores_before = theta.copy(), self._judged_scores()
         for step in range(steps):
             if not (start := step % _BATCHES_AT_ONCE * _BATCH):
                 x, target = self.sample(min(_BATCHES_AT_ONCE, steps - step) * _BATCH)
@@ -89,6 +94,14 @@ class Training:
             rate = vigour * self.rate * (1 - step / steps)
             theta -= mean / np.sqrt(square) * free * (rate * (1 - 0.99 ** (step + 1)) ** 0.5)
             weights *= 1 - rate * self.decay
+        # One batch's step cannot be judged alone, so they are judged together.
+        target = self.target.subset(self.judged)
+        target.adapt(scores_before)
+        if not (target.losses(self._judged_scores()) - target.losses(scores_before)) @ self.judged_weight < 0:
+            theta[:] = before
+
+    def _judged_scores(self) -> Floats:
+        return self.network.forward(self.x.take(self.judged, axis=1))[-1]
 
     def _flattened(self) -> tuple[Floats, Floats, list[Floats]]:
         """Make the layers views of one vector. Gives it, one for its gradient, and the same views of that."""

@@ -5,7 +5,6 @@ from typing import Any, ClassVar
 
 import numpy as np
 from scipy.linalg import eigh
-from scipy.special import logit
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
 from socbench.models.base import Path, PathModel, Rows, ladder
@@ -14,34 +13,47 @@ from socbench.models.ensemble import Ensemble, Tree, mean_effects, with_effects
 from socbench.models.gram import Floats, Ints
 from socbench.models.mixtures import mixtures, neighbours
 from socbench.models.network import Network
+from socbench.models.target import as_scores
 
 _MOST_FEATURES = 100
 # Every depth is cut from one tree, since a shallower fit would break its ties in another way.
 _DEEPEST = 14
+# Each node of one tree holds this many more rows, shared out as all the rows are, so that no share is 0.
+_IMAGINED_ROWS = 0.5
+# This much of a forest's probability is the classes' overall shares, so that none is 0.
+_DOUBT = 0.01
+# The share of the earlier trees' shortfall that a leaf makes up for. More would inflate a rare class.
+_MADE_UP = 0.2
 
 
-def _cut(fitted: Any, depth: int, values: Floats, centre: Floats) -> Tree:
-    """A scikit-learn tree down to `depth`."""
-    levels = fitted.compute_node_depths() - 1
-    kept = levels <= depth
-    place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
-    return Tree(
-        place[fitted.children_left[kept]],
-        place[fitted.children_right[kept]],
-        fitted.feature[kept],
-        (fitted.threshold + centre.take(fitted.feature, mode="clip"))[kept],
-        fitted.missing_go_to_left[kept] > 0,
-        values[kept],
-        min(depth, fitted.max_depth),
-    )
+class _Centred:
+    """The rows for scikit-learn's trees, whose single precision would blur a column that is far from zero."""
 
+    def __init__(self, rows: Rows, directions: Network | None = None) -> None:
+        self.effects = mean_effects(rows)
+        further = [] if directions is None else [directions.scores(rows.X).T]
+        X = np.hstack([with_effects(rows.X, self.effects), *further])
+        self.centre = np.nan_to_num(np.fmin.reduce(X, axis=0))
+        X = np.clip(X - self.centre, 0, 1e30)
+        # Those trees can take a column of one value and gaps for a constant. So its gaps become a higher value.
+        self.is_flag = (np.fmax.reduce(X, axis=0) == 0) & np.isnan(X).any(axis=0)
+        X[:, self.is_flag] = np.isnan(X[:, self.is_flag])
+        self.X = np.asfortranarray(X, dtype=np.float32)
 
-def _centred(rows: Rows, directions: Network | None = None) -> tuple[Any, Floats, dict[int, Floats]]:
-    """Those trees work in single precision, which would blur a column that is far from zero."""
-    effects = mean_effects(rows)
-    X = np.hstack([with_effects(rows.X, effects), *([] if directions is None else [directions.scores(rows.X).T])])
-    centre = np.nan_to_num(np.fmin.reduce(X, axis=0))
-    return np.asfortranarray(np.clip(X - centre, 0, 1e30), dtype=np.float32), centre, effects
+    def cut(self, fitted: Any, depth: int, values: Floats) -> Tree:
+        """A scikit-learn tree down to `depth`, on the columns as they were."""
+        levels = fitted.compute_node_depths() - 1
+        kept = levels <= depth
+        place = np.append(np.where(kept, np.cumsum(kept) - 1, -1), -1)
+        return Tree(
+            place[fitted.children_left[kept]],
+            place[fitted.children_right[kept]],
+            fitted.feature[kept],
+            (fitted.threshold + self.centre.take(fitted.feature, mode="clip"))[kept],
+            ((fitted.missing_go_to_left > 0) & ~self.is_flag.take(fitted.feature, mode="clip"))[kept],
+            values[kept],
+            min(depth, fitted.max_depth),
+        )
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -54,8 +66,11 @@ class PrunedTree(PathModel):
     size: int = 5
     min_leaf: int = 5
 
+    counts_rows: ClassVar[bool] = True
+
     def _grow(self, rows: Rows) -> Path:
-        (X, centre, effects), target = _centred(rows), rows.target
+        centred = _Centred(rows)
+        X, target = centred.X, rows.target
         options = {
             "max_depth": max(_DEEPEST, self.size),
             "min_samples_leaf": self.min_leaf,
@@ -64,10 +79,9 @@ class PrunedTree(PathModel):
         if self.loss == "log_loss":
             model = DecisionTreeClassifier(criterion="entropy" if target.width > 2 else "gini", **options)
             tree = model.fit(X, target.labels, target.weight).tree_
-            counts = np.full((tree.node_count, len(self.classes_)), 0.5)
+            counts = np.tile(_IMAGINED_ROWS * target.shares, (tree.node_count, 1))
             counts[:, model.classes_] += tree.value[:, 0] * tree.weighted_n_node_samples[:, None]
-            shares = counts / counts.sum(axis=1, keepdims=True)
-            values = np.log(shares) if target.width > 1 else logit(shares[:, 1:])
+            values = as_scores(np.log(counts.T / counts.sum(axis=1))).T
         else:
             y = target.y[0]
             tamed = y.clip(*np.quantile(y, [0.02, 0.98])) if self.loss == "absolute_error" else y
@@ -75,7 +89,7 @@ class PrunedTree(PathModel):
             tree = model.tree_
             values = _medians(model, X, y) if self.loss == "absolute_error" else tree.value[:, 0]
         for depth in ladder(self.size, 1.15):
-            yield depth, Ensemble([_cut(tree, depth, values, centre)], effects=effects)
+            yield depth, Ensemble([centred.cut(tree, depth, values)], effects=centred.effects)
 
 
 def _medians(model: Any, X: Any, y: Floats) -> Floats:
@@ -89,8 +103,11 @@ def _medians(model: Any, X: Any, y: Floats) -> Floats:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class VotingTrees(PathModel):
-    """`size` randomised trees of at most `depth` levels, each of which casts one vote: one addition, for any
-    number of classes. Each tree gives more weight to the rows that those before it got wrong.
+    """`size` randomised trees of at most `depth` levels, each of which splits its vote among the classes.
+
+    The first tree's leaves hold their shares of the real rows. Each later one gives more weight to the rows that
+    those before it got wrong, and its leaves make up for some of what they fell short by. The mean is the
+    probability.
 
     The trees also see up to `n_directions` of Fisher's linear discriminants. With `mixed`, each learns from its own
     mixtures of neighbouring rows of a class. The other parameters are those of `PathModel`.
@@ -108,14 +125,17 @@ class VotingTrees(PathModel):
         if self.loss != "log_loss":
             raise ValueError(f"VotingTrees is a classifier: its loss is 'log_loss', not {self.loss!r}.")
         directions = _discriminants(rows, self.n_directions) if self.n_directions else None
-        (X, centre, effects), target, random = _centred(rows, directions), rows.target, rows.random
-        labels, by_row, has_empty = target.labels, np.ascontiguousarray(X), bool(np.isnan(X.sum()))
-        ballots = np.eye(len(self.classes_))[:, -target.width :]
+        centred = _Centred(rows, directions)
+        X, target, random = centred.X, rows.target, rows.random
+        by_row: Any = np.ascontiguousarray(X)
+        labels, has_empty = target.labels, bool(np.isnan(X.sum()))
         near = _neighbours_in_class(rows) if self.mixed else None
-        is_code = np.pad(rows.n_codes, (0, X.shape[1] - len(rows.n_codes)))
+        is_code = np.pad(rows.n_codes, (0, X.shape[1] - len(rows.n_codes))) + centred.is_flag
         tried = int(np.clip(0.4 * X.shape[1], 1, 3 * np.sqrt(X.shape[1])))
         trees: list[Tree] = []
-        mistakes = np.zeros(len(labels))
+        mistakes, truth = np.zeros(len(labels)), np.eye(len(self.classes_))[labels]
+        # For each row and class, how far the sum of the trees so far is below the truth.
+        shortfall, doubt = np.zeros_like(truth), _DOUBT * self.shares_
         for size in ladder(self.size, 1.3):
             while len(trees) < size:
                 # Breiman's arcing.
@@ -129,9 +149,30 @@ class VotingTrees(PathModel):
                     starts = random.choice(len(labels), 3 * len(labels) // 2, p=weight / weight.sum())
                     model.fit(mixtures(by_row, near, starts, is_code, random), labels[starts], check_input=has_empty)
                 winners = model.classes_[model.tree_.value[:, 0].argmax(axis=1)].astype(np.intp)
-                mistakes += winners[model.tree_.apply(by_row)] != labels
-                trees.append(_cut(model.tree_, self.depth, ballots[winners], centre))
-            yield size, Ensemble(trees[:], effects=effects, directions=directions, total=size)
+                leaves = model.tree_.apply(by_row)
+                mistakes += winners[leaves] != labels
+                shares = _node_shares(model.tree_, leaves, truth + _MADE_UP * shortfall, rows.real_weight)
+                shortfall += truth - shares[leaves]
+                shares *= 1 - _DOUBT
+                values = shares if target.width > 1 else shares[:, 1:] + doubt[1]
+                trees.append(centred.cut(model.tree_, self.depth, values))
+            # Of many classes the doubt is added once, so that most of a leaf's shares stay 0 and cost nothing.
+            base = size * doubt if target.width > 1 else None
+            yield size, Ensemble(trees[:], base, centred.effects, directions=directions, total=size)
+
+
+def _node_shares(fitted: Any, leaves: Ints, wanted: Floats, weight: Floats) -> Floats:
+    """The shares that come nearest to what each node's rows want. A node without rows takes its parent's."""
+    left, right, levels = fitted.children_left, fitted.children_right, fitted.compute_node_depths() - 1
+    sums = np.column_stack([np.bincount(leaves, each * weight, len(left)) for each in wanted.T]).clip(0)
+    splits = [np.flatnonzero((levels == level) & (left >= 0)) for level in range(fitted.max_depth)]
+    for nodes in reversed(splits):
+        sums[nodes] = sums[left[nodes]] + sums[right[nodes]]
+    for nodes in splits:
+        for children in (left[nodes], right[nodes]):
+            is_empty = ~sums[children].any(axis=1)
+            sums[children[is_empty]] = sums[nodes[is_empty]]
+    return np.asarray(sums / sums.sum(axis=1, keepdims=True))
 
 
 def _neighbours_in_class(rows: Rows) -> Ints:

@@ -1,6 +1,7 @@
 """Linear models and scorecards that take, one at a time, the term that gains most for its operations."""
 
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -8,10 +9,14 @@ from socbench.models.base import Path, PathModel, Rows, ladder
 from socbench.models.design import Design, make_design
 from socbench.models.gram import Floats, Ints
 from socbench.models.network import Network
-from socbench.models.target import Target
+from socbench.models.target import Target, lowering_share
 
 _MOST_FEATURES = 400
 _PENALTY = 1.0
+# The absolute error's corner is made sharper with each step. The other losses have none.
+_SOFTNESS = {"absolute_error": (0.5, 0.2, 0.1, 0.05, 0.05, 0.05), "squared_error": (1.0,) * 6, "log_loss": (1.0,) * 30}
+# A step on log-odds that promises less than half of this, in log-likelihood, is the last.
+_SETTLED = 0.05
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -49,17 +54,19 @@ def _penalties(n: int) -> Floats:
 def refit(x: Floats, weights: Floats, target: Target) -> Floats:
     """Newton's method, from these weights. The first row of `x` is all ones."""
     penalties = _penalties(len(x))
-    for softness in (0.5, 0.2, 0.1, 0.05, 0.05, 0.05) if target.loss == "absolute_error" else (1,) * 6:
+
+    def loss_at(weights: Floats, scores: Floats, step: Floats, move: Floats, share: float) -> float:
+        return float(target.losses(scores + share * move).sum() + penalties @ (weights + share * step) ** 2 / 2)
+
+    for softness in _SOFTNESS[target.loss]:
         scores = weights[None] @ x
         target.adapt(scores, softness)
         [direction], [curvature] = target.newton(scores)
         pull = x @ direction - penalties * weights
         step = np.linalg.solve((x * curvature) @ x.T + np.diag(penalties), pull)
-        # Far from the optimum, a full step on log-odds can overshoot.
-        weights = weights + (
-            step / max(1, np.sqrt(np.mean((step @ x) ** 2)) / 3) if target.loss == "log_loss" else step
-        )
-        if step @ pull < 0.05 and target.loss == "log_loss":
+        share = lowering_share(partial(loss_at, weights, scores, step, step @ x))
+        weights = weights + share * step
+        if target.loss == "log_loss" and (not share or step @ pull < _SETTLED):
             break
     return weights
 

@@ -11,6 +11,7 @@ from socbench.models.gram import Floats
 from socbench.models.growth import Grower
 from socbench.models.pruning import ModelTree, cut, flatten
 from socbench.models.sparse_linear import refit
+from socbench.models.target import Target, lowering_share
 
 _MOST_FEATURES, _SMOOTHING, _LEARNING_RATE = 200, 8.0, 0.8
 
@@ -48,10 +49,15 @@ class SparseModelTrees(PathModel):
                 X, working, weight, min_leaf_weight=self.min_leaf, alpha=5, max_bins=16, max_regressors=self.n_terms
             )
 
+        start = target.start()
         if self.depth is None:
-            root = grower(pilot, 0 * pilot).grow(self.size)
+            root, best, lowest = grower(pilot, 0 * pilot).grow(self.size), [], np.inf
             for depth in range(1, self.size + 1):
-                yield depth, _ensemble([flatten(cut(root, depth, True), _SMOOTHING, False)], design, effects)
+                tree = flatten(cut(root, depth, True), _SMOOTHING, False)
+                tree, scores = _lowering(tree, X, target, 0 * pilot, start, 1.0)
+                if (loss := target.losses(scores).sum()) < lowest:
+                    best, lowest = [tree], loss
+                yield depth, _ensemble(best, design, effects)
             return
         trees: list[ModelTree] = []
         scores = 0 * pilot
@@ -59,10 +65,21 @@ class SparseModelTrees(PathModel):
             while len(trees) < size:
                 root = grower(scores if trees else pilot, scores).grow(self.depth)
                 tree = flatten(cut(root, self.depth, False), _SMOOTHING, False)
-                rate = _LEARNING_RATE if trees else 1.0
-                trees.append(replace(tree, intercept=rate * tree.intercept, coef=rate * tree.coef))
-                scores = scores + trees[-1].predict(X)
+                tree, scores = _lowering(
+                    tree, X, target, scores, *((0 * start, _LEARNING_RATE) if trees else (start, 1.0))
+                )
+                trees.append(tree)
             yield size, _ensemble(trees, design, effects)
+
+
+def _lowering(
+    tree: ModelTree, X: Floats, target: Target, scores: Floats, constant: Floats, rate: float
+) -> tuple[ModelTree, Floats]:
+    """The tree, shrunk towards the constant by `rate` and then until it beats it, and the scores with it added."""
+    scores, move = scores + constant, rate * (tree.predict(X) - constant)
+    share = lowering_share(lambda share: float(target.losses(scores + share * move).sum()))
+    intercept = constant + share * rate * (tree.intercept - constant)
+    return replace(tree, intercept=intercept, coef=share * rate * tree.coef), scores + share * move
 
 
 def _pilot(rows: Rows) -> tuple[Floats, dict[int, Floats]]:

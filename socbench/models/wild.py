@@ -6,6 +6,8 @@ from numpy.typing import NDArray
 from socbench.models.gram import Floats
 
 Bools = NDArray[np.bool_]
+Limits = tuple[float, float]
+NO_LIMITS = (-np.inf, np.inf)
 
 # Wild cells are at most this share of a column, or this many. More are a part of what the column measures.
 _LARGEST_SHARE, _ALWAYS_FEW = 0.02, 3
@@ -44,10 +46,10 @@ def wild_cells(x: Floats) -> Bools:
     return np.zeros(len(x), dtype=bool)
 
 
-def tame_range(x: Floats) -> tuple[float, float]:
+def tame_range(x: Floats) -> Limits:
     """The lowest and the highest ordinary cell, each only where a wild cell lies beyond it; else infinity."""
     wild = wild_cells(x)
     if not wild.any():
-        return -np.inf, np.inf
+        return NO_LIMITS
     low, high = float(np.nanmin(x[~wild])), float(np.nanmax(x[~wild]))
     return low if x[wild].min() < low else -np.inf, high if x[wild].max() > high else np.inf

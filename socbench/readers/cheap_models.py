@@ -1,5 +1,6 @@
 """The table encoder, and the models that are trained to be cheap."""
 
+from dataclasses import replace
 from functools import singledispatch
 from typing import Any
 
@@ -12,11 +13,12 @@ from socbench.calculation.finish import Outcome, plain_labels
 from socbench.calculation.tree_builder import add_trees, join_trees
 from socbench.data.encoding import TableEncoder
 from socbench.models.base import PathModel
-from socbench.models.design import INDICATOR, LOG, Design
+from socbench.models.design import EMPTY, INDICATOR, LOG, Design
 from socbench.models.ensemble import Ensemble
 from socbench.models.network import Network
 from socbench.readers.encoders import indicators
 from socbench.readers.registry import model_reader, step_reader
+from socbench.readers.scalers import emptiness
 
 
 @step_reader.register
@@ -41,12 +43,23 @@ def _path_model(model: PathModel, build: Builder, features: Features) -> Outcome
         if not isinstance(features[column], Lookup):
             features[column] = build.encode(features[column], {n: n for n in range(model.n_codes_[column])}, None)
     scores = _scores(model.fitted_, build, features)
-    if (model.scale_, model.offset_) != (1, 0):
+    if not model.decides_apart and (model.scale_ != 1 or model.offset_.any()):
         scores = build.scale(scores, multiply=model.scale_, add=model.offset_)
     if model.loss != "log_loss":
-        return Outcome(build.apply("exp", scores) if model.log_target else scores)
+        if model.log_target:
+            scores = build.apply("exp", build.apply("at_most", scores, model.highest_score_))
+        return Outcome(scores)
     link: Link = "share" if model.gives_shares else "softmax" if len(scores) > 1 else "sigmoid"
-    return Outcome(scores, model.classes_, link, 1 / model.share_total, model.score_limit, positive=model.positive)
+    limit = model.score_limit if len(scores) == 1 else 0.0
+    outcome = Outcome(scores, model.classes_, link, 1 / model.share_total, limit, positive=model.positive)
+    if not model.decides_apart:
+        return outcome
+    if model.gives_shares:
+        return replace(outcome, scores=build.scale(scores, divide=model.shares_), probability_scores=scores)
+    if build.count_only:
+        return outcome
+    scaled = scores if model.scale_ == 1 else build.apply("times", scores, model.scale_)
+    return replace(outcome, probability_scores=build.apply("plus", scaled, model.offset_))
 
 
 @singledispatch
@@ -85,6 +98,8 @@ def _ensemble(ensemble: Ensemble, build: Builder, features: Features) -> Feature
 def read_design(design: Design, build: Builder, columns: Features) -> Features:
     fills = [None if fill != fill else fill for fill in design.fill.tolist()]
     features: Any = build.fill([columns[source] for source in design.source.tolist()], fills)
+    for place in np.flatnonzero(design.kind == EMPTY).tolist():
+        features[place] = emptiness(build, features[place])
     is_shown = design.kind == INDICATOR
     for function, needed, constants in (
         ("at_least", ~is_shown & np.isfinite(design.low), design.low),

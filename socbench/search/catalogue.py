@@ -6,23 +6,25 @@ from math import log2
 from typing import Any
 
 import numpy as np
-from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
-from sklearn.dummy import DummyClassifier, DummyRegressor
+from sklearn.compose import ColumnTransformer
 from sklearn.impute import SimpleImputer
+from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
-from socbench.data.encoding import Contents
+from socbench.data.encoding import Contents, TableEncoder
 from socbench.errors import InputError
 from socbench.models.base import PathModel
 from socbench.models.boosting import RefittedBoosting
 from socbench.models.design import skewness
 from socbench.models.distilled import DistilledTree
+from socbench.models.guarded import ConstantAmount, ConstantClassifier, TameScaler, TameTargetRegressor
 from socbench.models.plain_trees import PrunedTree, VotingTrees
 from socbench.models.pruned_network import PrunedNetwork
 from socbench.models.sparse_linear import SparseLinear
 from socbench.models.sparse_model_trees import SparseModelTrees
+from socbench.models.wild import NO_LIMITS, tame_range, wild_cells
 from socbench.search.families import Family, GridFamily, PathFamily, SampledGrid
 from socbench.search.scoring import Metric
 
@@ -30,6 +32,10 @@ from socbench.search.scoring import Metric
 _SMALL, _TINY = 1000, 400
 # A slow learner's sample is cut down until its rows times its columns are about this many.
 _MOST_CELLS = 2_000_000
+# So many wild cells in one column may be a real group of rows, from which a model can learn.
+_WILD_GROUP = 4
+# A random sample that should hold this many rows of a class will hold one.
+_SURELY_SAMPLED = 10
 
 
 @dataclass(frozen=True)
@@ -39,21 +45,36 @@ class Problem:
     n_rows: int
     n_classes: int  # 0 for a regression
     contents: Sequence[Contents]
+    second_class_rows: int  # of the second largest class
     is_skewed: bool
+    has_wild_group: bool
     options: dict[str, Any]
 
     @classmethod
     def of(cls, X: Any, y: Any, task: str, metric: Metric, contents: Sequence[Contents], seed: int) -> "Problem":
+        """Wild cells are sought in all of `X`, since a fold whose test rows hold one must be ready for it."""
         loss = metric.loss(task)
-        is_skewed = loss == "absolute_error" and y.min() > 0 and skewness(y) > max(1, 2 * abs(skewness(np.log(y))))
+        columns = TableEncoder(list(contents)).fit_transform(X).T if contents else []
+        numbers = {place: x for place, x in enumerate(columns) if contents[place].kind != "text"}
+        limits = tuple(tame_range(numbers[place]) if place in numbers else NO_LIMITS for place in range(len(contents)))
+        n_wild = [wild_cells(x).sum() for place, x in numbers.items() if limits[place] != NO_LIMITS]
         options = {
             "loss": loss,
-            "categorical": tuple(place for place, each in enumerate(contents) if each.kind == "text"),
+            "categorical": tuple(place for place in range(len(contents)) if place not in numbers),
+            "limits": limits,
             "balanced": metric.function == "balanced_accuracy_score",
             "random_state": seed,
         }
-        n_classes = len(set(y.tolist())) if task == "classification" else 0
-        return cls(len(y), n_classes, contents, bool(is_skewed), options)
+        if task == "classification":
+            options["classes"], counts = np.unique(y, return_counts=True)
+            n_classes, second_class_rows, is_skewed = len(counts), int(np.sort(counts)[-2]), False
+        else:
+            is_wild = wild_cells(y := y.astype(float))
+            n_wild.append(is_wild.sum())
+            options["target_limits"] = tame_range(y)
+            n_classes, second_class_rows, is_skewed = 0, 0, loss == "absolute_error" and _is_skewed(y[~is_wild])
+        has_wild_group = bool(max(n_wild, default=0) >= _WILD_GROUP)
+        return cls(len(y), n_classes, contents, second_class_rows, is_skewed, has_wild_group, options)
 
     @property
     def is_small(self) -> bool:
@@ -68,13 +89,18 @@ class Problem:
         return len(self.contents)
 
     def paths(self, kind: type[PathModel], size: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
-        """One path for each of the settings. On a skewed target, each also with a log."""
+        """One path for each of the settings. Each also with a log on a skewed target, and untamed for a wild group."""
         model = kind(size=size, **self.options, **fixed)
         # A network takes the same number of batches from any number of rows, so only memory limits it.
         cells = _MOST_CELLS * (10 if kind is PrunedNetwork else 1)
         model.max_rows = min(model.max_rows, max(cells // self.n_columns, 2000))
         logs: list[dict[str, Any]] = [{}, {"log_target": True}] if self.is_skewed else [{}]
-        return [PathFamily("", model, own | log) for own in settings or [{}] for log in logs]
+        variants = [*logs, {"tame": False}] if self.has_wild_group else logs
+        return [PathFamily("", model, own | variant) for own in settings or [{}] for variant in variants]
+
+
+def _is_skewed(y: Any) -> bool:
+    return bool(y.min() > 0 and skewness(y) > max(1, 2 * abs(skewness(np.log(y)))))
 
 
 def _linear(problem: Problem) -> list[Family]:
@@ -146,20 +172,24 @@ def _distilled(problem: Problem) -> list[Family]:
 def _svm(problem: Problem) -> list[Family]:
     if "threshold" in problem.options:
         return []
+    max_rows = int(np.clip(_MOST_CELLS / 10 / problem.n_columns, 1000, 4000))
+    # Each fold's training rows must hold two classes.
+    fewest = 2 if problem.n_rows <= max_rows else _SURELY_SAMPLED * problem.n_rows / max_rows
+    if problem.n_classes and problem.second_class_rows < fewest:
+        return []
     texts = list(problem.options["categorical"])
     gaps = [place for place, each in enumerate(problem.contents) if each.has_empty and place not in texts]
     steps = [
         ("texts", OneHotEncoder(handle_unknown="ignore", sparse_output=False), texts),
-        ("gaps", make_pipeline(SimpleImputer(strategy="median"), StandardScaler()), gaps),
+        ("gaps", make_pipeline(SimpleImputer(strategy="median", add_indicator=True), TameScaler()), gaps),
     ]
-    columns = ColumnTransformer(steps, remainder=StandardScaler()) if texts or gaps else StandardScaler()
+    columns = ColumnTransformer(steps, remainder=TameScaler()) if texts or gaps else TameScaler()
     machine: Any = SVC(max_iter=200_000, class_weight="balanced" if problem.options["balanced"] else None)
     if not problem.n_classes:
-        machine = TransformedTargetRegressor(SVR(max_iter=200_000), transformer=StandardScaler())
+        machine = TameTargetRegressor(SVR(max_iter=200_000), transformer=StandardScaler())
     prefix = "svm__" if problem.n_classes else "svm__regressor__"
     grid = [(1, 1), (10, 0.5), (10, 2)] if problem.is_small else [(10, 2) if problem.n_classes > 2 else (1, 1)]
     points = [{f"{prefix}C": c, f"{prefix}gamma": float(f"{gamma / problem.n_columns:.2g}")} for c, gamma in grid]
-    max_rows = int(np.clip(_MOST_CELLS / 10 / problem.n_columns, 1000, 4000))
     return [SampledGrid("", Pipeline([("columns", columns), ("svm", machine)]), points, True, max_rows)]
 
 
@@ -183,9 +213,17 @@ def families_for(names: Sequence[str], problem: Problem) -> list[Family]:
     if names and not parts:
         suitable = ", ".join(name for name, plan in FAMILIES.items() if plan(problem))
         raise InputError(f"None of {list(names)} suits this target. These do: {suitable}.")
-    strategy = "median" if problem.options["loss"] == "absolute_error" else "mean"
-    constant = DummyClassifier() if problem.n_classes else DummyRegressor(strategy=strategy)
-    return [GridFamily.of("constant", constant, {}), *parts]
+    return [GridFamily.of("constant", _constant(problem.options), {}), *parts]
+
+
+def _constant(options: dict[str, Any]) -> Any:
+    if options["loss"] != "log_loss":
+        return ConstantAmount(strategy="median" if options["loss"] == "absolute_error" else "mean")
+    shares = ConstantClassifier(options["classes"])
+    if "positive" not in options:
+        return shares
+    positive = options["classes"][options["positive"]]
+    return FixedThresholdClassifier(shares, threshold=options.get("threshold", 0.5), pos_label=positive)
 
 
 def parse_candidates(candidates: Any) -> tuple[list[str], list[GridFamily]]:

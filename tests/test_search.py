@@ -18,7 +18,7 @@ from sklearn.metrics import get_scorer, make_scorer, mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import NuSVC
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
@@ -261,6 +261,12 @@ def test_a_dask_cluster_gives_the_same_results(default):
         joblib.parallel_config(backend="dask"),
     ):
         results = search(None).fit(RAW, SIGNAL).results_
+        # Its fits occupy both workers, and its refit must not wait for them.
+        endless = make_pipeline(FunctionTransformer(lambda X: release.wait() and X), Ridge())
+        release = distributed.Event()
+        limited = search([(Ridge(), {}), (endless, {})], time_limit=2).fit(X, y)
+        release.set()
+    assert limited.results_["reason"].iloc[-1] == "the time limit was reached"
     assert len(tasks.data) > 20
     pd.testing.assert_frame_equal(results[COMPARED], default.results_[COMPARED], check_exact=True)
 

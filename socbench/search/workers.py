@@ -38,7 +38,10 @@ def workers(n_jobs: int | None, stoppable: Any = None) -> Iterator[Runner]:
     `stoppable` is code of the user's that may never return. Only a process can be stopped inside compiled code,
     so it gets processes of its own, which are killed at the deadline. A cluster's jobs are only given up.
     """
-    backend, n_workers = get_active_backend()[0], effective_n_jobs(n_jobs)
+    # Under Dask, joblib would send even one job to the cluster.
+    backend, n_workers = (
+        (SequentialBackend(), 1) if n_jobs == 1 else (get_active_backend()[0], effective_n_jobs(n_jobs))
+    )
     is_local = isinstance(backend, LokyBackend | SequentialBackend | ThreadingBackend)
     with ExitStack() as stack:
         if stoppable and is_local and (pool := stack.enter_context(_own_pool(n_workers, stoppable))):
@@ -49,7 +52,8 @@ def workers(n_jobs: int | None, stoppable: Any = None) -> Iterator[Runner]:
             parallel = stack.enter_context(Parallel(n_jobs, return_as="generator", batch_size=1))
             parent = os.getpid() if isinstance(backend, LokyBackend) else None
             # Also for the workers that will get no job. An initializer would make joblib start new ones.
-            list(parallel(delayed(_end_with)(parent) for _ in range(n_workers)))
+            if parent:
+                list(parallel(delayed(_end_with)(parent) for _ in range(n_workers)))
             yield partial(_run_in_joblib, parallel, parent, bool(stoppable))
 
 

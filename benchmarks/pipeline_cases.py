@@ -7,7 +7,20 @@ import numpy as np
 import pandas as pd
 from hypothesis import assume, note, reject
 from hypothesis import strategies as st
-from pipelines import MODELS, NUMBERS, TEXTS, awkward_table, bins, components, imputers, one_of, scalers, target, texts
+from pipelines import (
+    MODELS,
+    NUMBERS,
+    SPARSE,
+    TEXTS,
+    awkward_table,
+    bins,
+    components,
+    imputers,
+    one_of,
+    scalers,
+    target,
+    texts,
+)
 from sklearn import preprocessing as pre
 from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
@@ -73,10 +86,12 @@ WRAPPERS = ("passthrough", "target", "nested", "frozen", "search")
 HAZARDS = {
     "fill_before_bins": {
         "numbers": steps(scalers, imputers, nothing | scalers, bins),
+        "more_numbers": choice(SPARSE),
         "kind": choice("linear_regressor", "mlp"),
     },
     "fill_before_boosting": {
         "numbers": steps(scalers, one_of(SimpleImputer, strategy=["median"])),
+        "more_numbers": choice(SPARSE),
         "kind": choice("histogram_boosting"),
     },
     "bends_before_bins": {"numbers": steps(imputers, scalers, bends, bins), "kind": choice("linear_regressor")},
@@ -111,7 +126,7 @@ HAZARDS = {
         "kind": choice("linear_regressor", "tree"),
     },
     "thresholds": {
-        "last": one_of(SGDClassifier, loss=["log_loss"], random_state=[0]) | MODELS["linear_classifier"],
+        "last": one_of(SGDClassifier, loss=["log_loss"], alpha=[1e-6], random_state=[0]) | MODELS["linear_classifier"],
         "cutoff": choice(1.0, 0.0, 1 - 1e-15, 1e-20, 2.0),
         "n_classes": choice(2),
     },
@@ -171,7 +186,8 @@ def cases(draw, numbers=None, last=None, **narrowed):
     is_ensemble = hasattr(getattr(last, "regressor", last), "n_estimators") or hasattr(last, "max_bins")
     has_one_longest_path = not is_ensemble and all(getattr(step, "n_bins", 2) == 2 for step in numbers)
     on_rounding = draw(choice("warn", "raise"))
-    return Case(model, X, _causes_for_refusal(drawn, last), has_bins, is_binned, has_one_longest_path, on_rounding)
+    causes = _causes_for_refusal(drawn, last, is_binned)
+    return Case(model, X, causes, has_bins, is_binned, has_one_longest_path, on_rounding)
 
 
 def _narrowed(numbers, dtype):
@@ -213,12 +229,12 @@ def _wrapped(model, wrapper):
     return model
 
 
-def _causes_for_refusal(drawn, last):
+def _causes_for_refusal(drawn, last, is_binned):
     causes = {
-        "None": drawn["more_categories"] in ("shop", "agent"),
+        "None": drawn["more_categories"] in ("shop", "agent") and drawn["categories"][0].missing_values is not pd.NA,
         "is not text, a number or a truth value": drawn["more_categories"] == "day",
         "float16": drawn["dtype"] in ("uint8", "float16"),
-        "float32": drawn["dtype"] in ("int16", "float32"),
+        "float32": drawn["dtype"] in ("int16", "float32") and is_binned,
         "weight 0": drawn["weightless"] and isinstance(last, SVC),
     }
     return [cause for cause, was_drawn in causes.items() if was_drawn]

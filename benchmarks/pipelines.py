@@ -17,6 +17,7 @@ from sklearn.pipeline import make_pipeline
 from socbench import LinearModelTreeRegressor
 
 NUMBERS, TEXTS = ["size", "weight, kg", "year", "rate"], ["colour", "town"]
+SPARSE = [f"reading {number}" for number in range(6)]
 
 
 def table(seed, rows=90):
@@ -40,7 +41,7 @@ def table(seed, rows=90):
 
 
 def awkward_table(seed):
-    """With more columns: zeros, a constant, no value at all, and categories that are not plain text."""
+    """With more columns: zeros, many gaps, a constant, no value at all, and categories that are not plain text."""
     X, signal = table(seed)
     random, row = np.random.default_rng([seed, 1]), np.arange(len(X))
     X = X.assign(
@@ -54,6 +55,7 @@ def awkward_table(seed):
         agent=pd.Series([(None, "p", None, "q", "p", None)[n % 6] for n in row], dtype=object),
         day=(np.datetime64("2024-01-01") + (signal > 0) + row % 2).astype("datetime64[ns]"),
     )
+    X[SPARSE] = np.where(random.random((len(X), len(SPARSE))) < 0.3, np.nan, random.normal(3, 1, (len(X), len(SPARSE))))
     # The empty rows and the zeros matter to the target, so that models learn where they go.
     return X, signal + X["weight, kg"].isna().to_numpy() - (X["visits"] == 0).to_numpy() + row % 5 / 4
 

@@ -109,7 +109,7 @@ def test_file_and_exports_predict_alike_within_the_count(kind, data, tmp_path):
 
 
 @pytest.mark.parametrize("hazard", HAZARDS)
-@fewer(6)
+@fewer(7)
 @given(data=st.data())
 def test_awkward_pipelines_predict_alike_or_are_refused_by_name(hazard, data, tmp_path):
     assert_exact(data.draw(cases(**HAZARDS[hazard])), tmp_path / "model.json")

@@ -33,7 +33,7 @@ from sklearn.preprocessing import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import all_estimators
 
-from socbench import UnsupportedModelError, soc, to_python
+from socbench import UnsupportedModelError, explain, soc, to_python
 from socbench.readers import Outcome, model_reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -194,6 +194,7 @@ def test_log_of_zero_before_boosting(n_values, share_of_zeros, assert_faithful):
     x[: int(900 * share_of_zeros)], x[-50:] = 0, -1
     model = make_pipeline(FunctionTransformer(np.log), boosting()).fit(x, np.sin(x[:, 0]) + 9 * (x[:, 0] == 0))
     assert_faithful(model, x)
+    assert "e+308" not in str(explain(model)) + str(explain(model, [0]))
 
 
 @pytest.mark.filterwarnings("ignore::RuntimeWarning")

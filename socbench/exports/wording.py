@@ -45,6 +45,8 @@ def _decimal_text(number: Decimal) -> str:
 
 def limit(threshold: float, digits: int) -> tuple[bool, str]:
     """`x ≤ threshold` as a shorter limit that holds for the same numbers of that many digits; and if it is strict."""
+    if threshold <= -LARGEST:
+        return False, figure(-np.inf, digits)
     exact = Decimal(repr(float(threshold)))
     digits = max(digits, min(exact.adjusted() + 1, 17))
     if abs(threshold) < 1e-40:

@@ -104,7 +104,7 @@ def test_commands(rows, columns, classes, texts, run, race, tmp_path):
 
     def read():
         table = UserTable(path)
-        return table.typed(table.names)
+        return table.typed(table.names).frame
 
     ours, theirs = race("read a table", about, read, ("pandas", lambda: pd.read_csv(path)), memory=lambda _: None)
     np.testing.assert_allclose(ours["x0"], theirs["x0"])

@@ -4,8 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from socbench.data.table_files import SUFFIXES
-from socbench.data.tables import UserTable
+from socbench.data.tables import READERS, UserTable
 from socbench.data.training_table import Roles, training_table
 from socbench.plugin.model_benchmark import describe_rows
 from socbench.search.table_search import search_table
@@ -15,7 +14,7 @@ def pytest_generate_tests(metafunc):
     config, paths = metafunc.config, []
     if given := config.getoption("--socbench-tables"):
         found = sorted((config.invocation_params.dir / Path(given).expanduser()).glob("[!.~]*"))
-        if not (paths := [path for path in found if path.suffix.lower() in SUFFIXES]):
+        if not (paths := [path for path in found if path.suffix.lower() in READERS]):
             pytest.fail(f"--socbench-tables: {given} is no folder that holds a table", pytrace=False)
     metafunc.parametrize("path", paths, ids=[path.name for path in paths] or None)
 

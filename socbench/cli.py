@@ -14,6 +14,7 @@ from typing import Any
 from socbench.errors import NoCandidateError, SocbenchError
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
+_MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -66,10 +67,18 @@ def _seed(text: str) -> int:
     return int(text)
 
 
-def _delimiter(text: str) -> str:
-    if len(text := {"tab": "\t", "\\t": "\t"}.get(text, text)) != 1 or text in '\r\n"':
-        raise ArgumentTypeError("must be one character, or `tab`")
+def _character(text: str) -> str:
+    if len(text) != 1 or text in "\r\n":
+        raise ArgumentTypeError("must be one character")
     return text
+
+
+def _delimiter(text: str) -> str:
+    return _character({"tab": "\t", "\\t": "\t", "space": " "}.get(text, text))
+
+
+def _quote(text: str) -> str:
+    return "" if text == "none" else _character(text)
 
 
 def _parser() -> ArgumentParser:
@@ -87,6 +96,8 @@ def _parser() -> ArgumentParser:
     for each in (predict, explain, export):
         each.add_argument("model", type=Path, help="a model.json")
     predict.add_argument("--proba", action="store_true", help="add each class's probability")
+    predict.add_argument("--id", default=[], metavar="COL", help="copy these columns to the output", **_MANY)
+    predict.add_argument("--strict", action="store_true", help="refuse a cell that is unlike any in training")
     _add_table(predict)
     explain.add_argument("--row", type=int, metavar="N", help="1 is the first row under the header (default: 1)")
     _add_table(explain, nargs="?")
@@ -110,7 +121,9 @@ def _add_table(parser: ArgumentParser, **how: Any) -> None:
     parser.add_argument("table", type=Path, help="CSV, TSV, gzip, Excel or Parquet", **how)
     add = parser.add_argument_group("for a file that is ambiguous").add_argument
     add("--encoding", help="such as cp1250 (default: UTF-8, UTF-16 or cp1252)")
-    add("--delimiter", type=_delimiter, metavar="CHAR", help="one character, or `tab`")
+    add("--delimiter", type=_delimiter, metavar="CHAR", help="one character, `tab` or `space`")
+    add("--quote", type=_quote, default='"', metavar="CHAR", help='what encloses a cell, or `none` (default: ")')
+    add("--escape", type=_character, metavar="CHAR", help="what makes the next character plain (default: nothing)")
     add("--header-row", type=int, metavar="N", help="the row of the columns' names, counted from 1")
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
@@ -118,7 +131,6 @@ def _add_table(parser: ArgumentParser, **how: Any) -> None:
 
 
 def _add_select(parser: ArgumentParser) -> None:
-    many: dict[str, Any] = {"nargs": "+", "action": "extend"}
     add = parser.add_argument
     add("--target", required=True, metavar="COL", help="the column to predict")
     add(
@@ -139,13 +151,22 @@ def _add_select(parser: ArgumentParser) -> None:
     add("--positive", metavar="CLASS", help="of two classes, the one whose probability is shown")
     add("--threshold", type=_share, metavar="P", help="predict the positive class from this probability on")
     add = parser.add_argument_group("the columns").add_argument
-    add("--group", metavar="COL", help="keep rows with the same value together, in the folds and the holdout")
-    add("--time", metavar="COL", help="always test on later rows than were trained on")
-    add("--drop", default=[], metavar="COL", help="leave these out", **many)
-    add("--keep", default=[], metavar="COL", help="offer these though they look like identifiers", **many)
-    add("--text", default=[], metavar="COL", help="read these as categories though they look like numbers", **many)
+    add(
+        "--group",
+        metavar="COL",
+        help="keep rows with the same value together, or `none` (default: a repeating identifier)",
+    )
+    add(
+        "--time",
+        metavar="COL",
+        help="always test on later rows, or `none` (default: a date by which the rows are sorted)",
+    )
+    add("--drop", default=[], metavar="COL", help="leave these out", **_MANY)
+    add("--keep", default=[], metavar="COL", help="offer these though they look like identifiers", **_MANY)
+    add("--text", default=[], metavar="COL", help="read these as categories, exactly as written", **_MANY)
+    add("--no-target", default=[], metavar="WORD", help="leave out the rows that have this for a target", **_MANY)
     add = parser.add_argument_group("the search").add_argument
-    add("--families", metavar="NAME", help="such as linear, tree or scorecard (default: all)", **many)
+    add("--families", metavar="NAME", help="such as linear, tree or scorecard (default: all)", **_MANY)
     add("--time-limit", type=float, metavar="SECONDS", help="choose the best so far after about this long")
     add("--jobs", type=int, metavar="N", help="processes (default: one for each core)")
     add("--seed", type=_seed, default=0, metavar="N")

@@ -1,3 +1,4 @@
+import json
 import shutil
 
 import numpy as np
@@ -44,6 +45,22 @@ def command(capsys, tmp_path, monkeypatch):
     def run(*arguments):
         capsys.readouterr()
         return (main([str(each) for each in arguments]), *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def select(command):
+    """Run a quick `select` on a frame whose last column is the target. Gives its JSON."""
+
+    def run(frame, *arguments):
+        frame.to_csv("table.csv", index=False)
+        families = [] if "--families" in arguments else ["--families", "linear", "tree"]
+        status, out, err = command(
+            "select", "table.csv", "--target", frame.columns[-1], "--json", *families, *arguments
+        )
+        assert (status, err) == (0, "")
+        return json.loads(out)
 
     return run
 

@@ -1,7 +1,6 @@
 """socbench select, predict, explain and export."""
 
 import io
-import json
 import subprocess
 import sys
 from pathlib import Path
@@ -16,17 +15,6 @@ from socbench import load, soc
 RAW, SIGNAL = table(0, rows=400)
 LOANS = RAW.assign(status=np.where(SIGNAL > 0.5, "bad", "good"))
 QUICK = ["--families", "linear", "tree"]
-
-
-@pytest.fixture
-def select(command):
-    def run(frame, *arguments):
-        frame.to_csv("table.csv", index=False)
-        status, out, err = command("select", "table.csv", "--target", frame.columns[-1], "--json", *QUICK, *arguments)
-        assert (status, err) == (0, "")
-        return json.loads(out)
-
-    return run
 
 
 def test_select_then_predict_explain_and_export(select, command):
@@ -74,7 +62,7 @@ def test_the_holdout_takes_no_part_in_the_choice(select):
 def test_groups_keep_copies_out_of_the_holdout(select):
     units = np.arange(400) // 8
     frame = RAW.iloc[units].assign(unit=units, cost=np.random.default_rng(0).normal(size=50)[units])
-    assert not select(frame, "--drop", "unit")["warnings"]
+    assert not select(frame, "--drop", "unit", "--group", "none")["warnings"]
     assert select(frame, "--group", "unit")["warnings"][-1].startswith("Nothing beats the constant")
 
 
@@ -88,16 +76,10 @@ def test_a_row_number_is_left_out_and_a_leak_comes_first(command):
 
 def test_the_saved_model_takes_what_only_the_holdout_had(select, command):
     frame = RAW.assign(day=range(400), cost=SIGNAL)
-    frame.loc[399, ["colour", "size"]] = "violet", np.nan
-    select(frame, "--time", "day", "--max-drop", 0)
+    frame.loc[340:, "colour"], frame.loc[399, "size"] = "violet", np.nan
+    [note] = select(frame, "--time", "day", "--max-drop", 0)["notes"]
+    assert "'size' has 1 empty; 'colour' has 60 new, such as 'violet'" in note
     assert len(command("predict", "socbench-out/model.json", "table.csv")[1].splitlines()) == 401
-    frame.loc[9, "colour"] = "pink"
-    Path("new.csv").write_text("Title\n" + frame.to_csv(index=False))
-    assert command("predict", "socbench-out/model.json", "new.csv") == (
-        2,
-        "",
-        "socbench: Column 'colour', row 12: 'pink' was not seen in training.\n",
-    )
 
 
 @pytest.mark.parametrize(

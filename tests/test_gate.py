@@ -89,6 +89,7 @@ def test_a_lower_score_fails_its_test(project, pytester, how):
         ("max_depth=2", "max_depth=3", "*the count rose from 5 to 7, beyond the tolerance of 10%*"),
         ("max_soc=20", "max_soc=4", "*count is 5, over max_soc=4*"),
         ("Ridge(0.1), X, y", "Ridge(0.1), X, y, scoring='r2'", "*redefined*neg_mean_absolute_error → r2*"),
+        ("Ridge(0.1), X, y", "Ridge(0.1), np.r_[X, X], np.r_[y, y]", "*redefined*5 shuffled, copies together*"),
         ("KFold(3", "KFold(4", "*redefined*n_splits=3*n_splits=4*"),
         ("fit(X, y)), X", "fit(X[1:], y[1:])), X", "*the score fell from 0 to*"),
         ("Ridge(0.1)", "Ridge(-1)", "*alpha*"),

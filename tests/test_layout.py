@@ -12,20 +12,20 @@ BELOW_SEARCH = BASE | {"calculation", "models", "data", "formulas", "readers", "
 ALLOWED = {
     "calculation": {"errors"},
     "models": {"errors"},
-    "data": BASE,
+    "data": BASE | {"calculation"},
     "readers": BASE | {"calculation", "models", "data", "formulas"},
     "exports": {"errors", "calculation"},
     # TradeoffSearchCV.plot loads its drawing when it is called.
     "search": BELOW_SEARCH | {"reporting"},
     "paper": BELOW_SEARCH | {"search"},
     "tracking": BASE,
-    "reporting": BASE | {"search", "tracking", "exports"},
+    "reporting": BASE | {"calculation", "search", "tracking", "exports"},
 }
 
 
 @pytest.mark.parametrize("folder", ALLOWED)
 def test_imports_go_one_way(folder):
-    paths = list((Path(socbench.__file__).parent / folder).glob("*.py"))
+    paths = list((Path(socbench.__file__).parent / folder).rglob("*.py"))
     nodes = [node for path in paths for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))]
     modules = {node.module for node in nodes if isinstance(node, ast.ImportFrom)}
     assert paths

@@ -1,17 +1,22 @@
 """Tables as people save them."""
 
+import csv
 import gzip
+import re
+import tracemalloc
 from contextlib import suppress
+from datetime import date
+from functools import partial
 
 import numpy as np
 import pandas as pd
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from socbench.data import table_files
-from socbench.data.table_files import ReadOptions
-from socbench.data.tables import UserTable
+from socbench.data.formats import grid
+from socbench.data.formats.grid import ReadOptions
+from socbench.data.tables import READERS, UserTable
 from socbench.data.training_table import Roles, training_table
 from socbench.errors import InputError
 
@@ -30,7 +35,9 @@ HEADER, *LINES = TEXT.splitlines(keepends=True)
 
 
 def read(path, **options):
-    roles = Roles("Status", **{name: options.pop(name) for name in ("drop", "keep", "text") if name in options})
+    roles = Roles(
+        "Status", **{name: options.pop(name) for name in ("drop", "keep", "text", "no_target") if name in options}
+    )
     return training_table(UserTable(path, ReadOptions(**options)), roles)
 
 
@@ -59,7 +66,13 @@ FORMS = {
     "plain title": "Loans of 2021\n\n" + TEXT,
     "empty rows": TEXT.replace("good\n", "good\n\n,,,,\n"),
     "trailing commas": TEXT.replace("\n", ",,\n"),
-    "a total": TEXT + "Total,,60000,,\n",
+    "a total": TEXT + f"Total,,{CLEAN['amount'].sum():.0f},,good\n",
+    "a note below": TEXT + "\nSource: the bank\n",
+    "a space after each comma": CLEAN.to_csv(index=False, sep="|")
+    .replace("New York, NY", '"New York, NY"')
+    .replace("|", ", "),
+    "spaces between the columns": CLEAN.to_csv(index=False, sep=" ", na_rep="NA").replace(" 0.", "   0."),
+    "Excel's line for the delimiter": "sep=;\n" + CLEAN.to_csv(index=False, sep=";"),
     "spaces and case": HEADER.upper().replace(",", " , ")
     + "".join(LINES).replace("good", " GOOD ", 2).replace("São P", "são  p", 1),
     "marks for no number": CLEAN.to_csv(index=False, na_rep="N/A").replace("N/A", "?", 1).replace("N/A", "-", 1),
@@ -121,10 +134,16 @@ def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path):
         (TEXT.replace("share", "City "), "Two columns are named 'City'"),
         (TEXT.replace("none", "good"), "only one class"),
         (TEXT.rstrip() + ",extra\n", "Row 41 has 'extra' in column 6"),
-        (TEXT + "".join(LINES).rstrip() + ",extra\n", "line 81"),
+        (TEXT + "".join(LINES).rstrip() + ",extra\n", "Row 81 has 'extra'"),
         (TEXT + '2021-01-01,"unclosed\n', "not a well-formed table"),
         (HEADER + "".join(LINES[:9]), "9 rows.*at least 20"),
         (HEADER, "no rows"),
+        ("".join(LINES), "no header.*--header-row 1"),
+        ("1.5,2,7\n" + "".join(f"{n}.5,{n % 3},{n % 2}\n" for n in range(30)), "no header"),
+        ("red,yes\n" + "red,no\nblue,yes\n" * 15, "no header"),
+        (TEXT.replace("São Paulo", r'"São \"Paulo\" SP"'), "in row .*--escape"),
+        (CLEAN.to_csv(index=False, sep=" "), "Row 4 has 4 of 5 cells"),
+        (TEXT.replace("none", "NA"), "'NA' in .. rows.*--text 'status'.*--no-target 'NA'"),
         ("", "empty"),
         (b"\x89PNG\0\0\1\xff\xfe", "not text"),
     ],
@@ -139,7 +158,7 @@ def test_refusals(content, message, tmp_path):
     ("limit", "value"), [("MOST_ROWS", 30), ("MOST_COLUMNS", 4), ("MOST_CELLS", 100), ("MOST_BYTES", 1000)]
 )
 def test_limits(limit, value, tmp_path, monkeypatch):
-    monkeypatch.setattr(table_files, limit, value)
+    monkeypatch.setattr(grid, limit, value)
     CLEAN.to_parquet(tmp_path / "t.parquet")
     CLEAN.to_excel(tmp_path / "t.xlsx", index=False)
     for path in (saved(tmp_path, gzip.compress(TEXT.encode()), "t.gz"), tmp_path / "t.parquet", tmp_path / "t.xlsx"):
@@ -210,13 +229,206 @@ def test_any_edit_gives_a_table_or_a_clear_error(tmp_path, edits):
         assert len(table.X) == len(table.y) <= table.rows_read
 
 
-@given(st.binary(max_size=200), st.sampled_from(table_files.SUFFIXES))
+@given(st.binary(max_size=200), st.sampled_from(list(READERS)))
 def test_any_bytes_give_a_clear_error(tmp_path, content, suffix):
     with pytest.raises(InputError):
         read(saved(tmp_path, content, f"table{suffix}"))
 
 
-def test_a_later_file_is_read_as_the_training_table_unless_it_shows_otherwise(tmp_path):
-    for content, value in (("x;z\n1.234;7\n", 1234), ("x,z\n1.234,7.5\n", 1.234)):
-        table = UserTable(saved(tmp_path, content)).as_expected({"x": "number"}, {}, {"decimal": ","})
-        assert table["x"].tolist() == [value]
+def column_of(folder, texts, **options):
+    """One column's cells, as they are read for training."""
+    frame = pd.DataFrame({"x": texts, "n": range(len(texts))})
+    table = UserTable(saved(folder, frame.to_csv(index=False)), ReadOptions(**options))
+    return table.typed(["x"]).frame["x"].tolist()
+
+
+@pytest.mark.parametrize(
+    "texts",
+    [
+        ["'Heroes'", "'Low'"] * 30 + ["'90s Mix", "plain", "Rockin'"],
+        ["a\\b", "ends in \\", "1/,2", 'a 5" disk'],
+        ["✓", "✗", "✓✓"] * 40,
+        ["02139", "10115", "94110"],
+        ["01", "02", "010"],
+        ["AA"] * 81 + ["Aa"] * 18 + ["aa"],
+        ["10+ years", "< 1 year", "1 year", *(f"{n} years" for n in range(2, 14))],
+    ],
+    ids=lambda texts: texts[-1],
+)
+def test_text_stays_as_it_is(texts, tmp_path):
+    assert column_of(tmp_path, texts) == texts
+
+
+def test_windows_1252_that_is_dense_with_signs(tmp_path):
+    table = UserTable(saved(tmp_path, ("a;b\n" + "€1;€2\n€3;‰\n" * 40).encode("cp1252")))
+    assert table.cells.iloc[:2].to_numpy().tolist() == [["€1", "€2"], ["€3", "‰"]]
+
+
+def test_other_quotes_and_escapes_on_request(tmp_path):
+    for content, options in [
+        ('a,b\n"say \\"hi\\", ok",1\n', {"escape": "\\"}),
+        ("a,b\n'say \"hi\", ok',1\n", {"quote": "'"}),
+    ]:
+        assert UserTable(saved(tmp_path, content), ReadOptions(**options)).cells["a"].tolist() == ['say "hi", ok']
+    assert UserTable(saved(tmp_path, 'a\tb\n"hi" there\t1\n'), ReadOptions(quote="")).cells["a"][2] == '"hi" there'
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        {"2020-01-02 3:04 PM": "2020-01-02 15:04", "13/01/2020 12:30 am": "2020-01-13 00:30"},
+        {"2020-01-02 10:00 GMT+2": "2020-01-02 08:00", "2020-01-02T00:15:30.25-05:30": "2020-01-02 05:45:30.25"},
+        {
+            "Thu, 2nd Jan 2020 10:00:00 +0100": "2020-01-02 09:00",
+            "March 5, 2021": "2021-03-05",
+            "05-Mar-21": "2021-03-05",
+        },
+        {"15/06/55": "1955-06-15", "01/02/99": "1999-02-01", "01/02/04": "2004-02-01"},
+        {"15/06/31": "1931-06-15", "01/02/60": "1960-02-01"},
+        {"15/06/22": "2022-06-15", "01/02/28": "2028-02-01"},
+        {"2000-01": "2000-01-01", "Feb 2000": "2000-02-01", "2000Q3": "2000-07-01"},
+    ],
+    ids=lambda written: next(iter(written)),
+)
+def test_dates(written, tmp_path):
+    assert column_of(tmp_path, list(written)) == list(map(pd.Timestamp, written.values()))
+
+
+@pytest.mark.parametrize("text", ["2020-01-02 25:00", "2020-01-02 13:00 PM", "2020-01-02 10:00 EST", "29 Feb 2021"])
+def test_a_date_that_cannot_be_read_is_refused(text, tmp_path):
+    with pytest.raises(InputError, match=r"row 4.*is not a date"):
+        column_of(tmp_path, ["2020-01-01", "2020-01-03", text])
+
+
+def test_spellings_give_way_only_to_a_usual_one(tmp_path):
+    texts = ["Paris"] * 9 + ["PARIS", "paris ", "Lyon", "LYON", "New  York", "New York"]
+    assert column_of(tmp_path, texts) == ["Paris"] * 11 + ["Lyon", "LYON", "New York", "New York"]
+    assert UserTable(tmp_path / "table.csv").typed(["x"], verbatim=["x"]).frame["x"].nunique() == 7
+
+
+def test_typed_cells_never_pass_through_text(tmp_path):
+    day = pd.Timestamp("2020-01-02")
+    frame = pd.DataFrame({"mixed": [1.234, "1,5", 2], "typed": 1.234, "text": "1,5", "day": [day, "13/01/2020", None]})
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    frame[["typed", "text"]].to_parquet(tmp_path / "t.parquet")
+    for name in ("t.parquet", "t.xlsx"):
+        table = UserTable(tmp_path / name)
+        found = table.typed(table.names).frame
+        assert found[["typed", "text"]].to_numpy().tolist() == [[1.234, 1.5]] * 3
+    assert found["mixed"].tolist() == [1.234, 1.5, 2]
+    assert found["day"].tolist() == [day, pd.Timestamp("2020-01-13"), pd.NaT]
+
+
+def test_a_word_for_empty_in_the_target(tmp_path):
+    path = saved(tmp_path, CLEAN.assign(status=["EU", "SA", "NA", "EU"] * 10).to_csv(index=False))
+    assert set(read(path, text=["status"]).y) == {"EU", "SA", "NA"}
+    assert read(path, no_target=["na"]).y.value_counts().to_dict() == {"EU": 20, "SA": 10}
+
+
+def test_amounts_are_no_identifiers(tmp_path):
+    n, random = 64, np.random.default_rng(0)
+    amounts = {
+        "year": np.arange(1960, 2024),
+        "temperature": np.arange(n) * 2,
+        "price": np.sort(random.integers(100_000, 999_999, n)),
+        "unix": 1_600_000_000 + 60 * np.arange(n),
+        "month": pd.period_range("2000-01", periods=n, freq="M"),
+        "mass": [f"{40 + each} kg" for each in random.permutation(n)],
+    }
+    found = read(saved(tmp_path, pd.DataFrame(amounts).assign(status=random.random(n)).to_csv(index=False)))
+    assert list(found.X) == list(amounts)
+    assert sorted(found.X["mass"]) == list(range(40, 104))
+
+
+@pytest.mark.parametrize("names", [[0, 1, 2], [2019, 2020, "kind"], ["850.5", "851.7", "fat"]])
+def test_numbers_can_be_names(names, tmp_path):
+    frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=names)
+    assert UserTable(saved(tmp_path, frame.to_csv(index=False))).names == list(map(str, names))
+
+
+def test_parquet_with_an_index_and_columns_that_hold_no_cells(tmp_path):
+    frame = CLEAN.assign(photo=b"\xff\xfe", tags=[[1, 2]] * 40)[["photo", "tags", *CLEAN]].sample(
+        frac=1, random_state=0
+    )
+    for index, first in ((frame.index, []), (frame.index.rename("id"), ["id"])):
+        frame.set_axis(index).to_parquet(tmp_path / "t.parquet")
+        assert UserTable(tmp_path / "t.parquet").names == [*first, *frame]
+    left_out = read(tmp_path / "t.parquet").left_out
+    assert (left_out["photo"], left_out["tags"][:16]) == ("of the type binary", "of the type list")
+
+
+@pytest.mark.parametrize("place", ["Z1048576", "XFD1048576"])
+def test_a_stray_cell_far_from_the_table_takes_little_memory(place, tmp_path):
+    with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
+        CLEAN.to_excel(book, index=False)
+        book.sheets["Sheet1"][place] = "x"
+    tracemalloc.start()
+    try:
+        with pytest.raises(InputError, match="Row 1048576 has 'x'"):
+            read(tmp_path / "t.xlsx")
+        assert tracemalloc.get_traced_memory()[1] < 50e6
+    finally:
+        tracemalloc.stop()
+
+
+# Each starts with a letter and ends with one, and no two differ only in case or spaces, so each is a category.
+words = st.text("abé€ ,;|\t\n'\"\\/1.=#", max_size=6).map(lambda text: "k" + " ".join(f"{text}z".split()))
+VALUES = {
+    "whole": st.integers(-(10**12), 10**12),
+    "fraction": st.floats(allow_nan=False, allow_infinity=False, width=32).map(lambda x: float(f"{x:.12g}")),
+    "three decimals": st.integers(-9999, 9999).map(lambda n: n / 1000),
+    "date": st.dates(date(1901, 1, 1), date(2200, 1, 1)).map(pd.Timestamp),
+    "text": words,
+}
+text_forms = st.fixed_dictionaries(
+    {
+        "sep": st.sampled_from(",;\t| "),
+        "decimal": st.sampled_from(".,"),
+        "encoding": st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+        "lineterminator": st.sampled_from(["\n", "\r\n"]),
+        "quoting": st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
+        "na_rep": st.sampled_from(["", "NA"]),
+        "date_format": st.sampled_from([None, "%d/%m/%Y", "%m/%d/%Y", "%d %b %Y", "%Y-%m-%d %I:%M %p"]),
+    }
+)
+
+
+@st.composite
+def frames(draw):
+    """The first and the last row are full, as an empty last row is none."""
+    n, kinds = draw(st.integers(1, 12)), draw(st.lists(st.sampled_from(list(VALUES)), min_size=1, max_size=5))
+    columns = {}
+    for place, kind in enumerate(kinds):
+        cells = [draw(VALUES[kind] | st.none() if 0 < row < n - 1 else VALUES[kind]) for row in range(n)]
+        columns[f"{kind.split()[0]}_{place}"] = pd.Series(cells)
+    return pd.DataFrame(columns)
+
+
+@settings(max_examples=settings().max_examples * 5)
+@given(frames(), st.sampled_from(["csv", "csv", "csv", "csv.gz", "xlsx", "parquet"]), text_forms, st.booleans())
+def test_what_pandas_wrote_reads_back_cell_for_cell(tmp_path, frame, suffix, form, index):
+    path = tmp_path / f"t.{suffix}"
+    {"xlsx": frame.to_excel, "parquet": frame.to_parquet}.get(suffix, partial(frame.to_csv, **form))(path, index=index)
+
+    # One name over two cells cannot be told from one column of numbers such as "1 234".
+    assume(not (index and form["sep"] == " " and frame.shape[1] == 1))
+
+    def read_back(**options):
+        try:
+            table = UserTable(path, ReadOptions(**options))
+            return table.typed([table.find(name) for name in frame]).frame
+        except InputError as error:
+            return str(error)
+
+    if isinstance(found := read_back(), str):
+        # Only text is ambiguous, and the options must settle it. Spaces cannot show an empty cell.
+        assert suffix.startswith("csv")
+        if form["sep"] == " " and not form["na_rep"] and frame.isna().any(axis=None):
+            return
+        assert re.search("--decimal|--dates|--delimiter|has no column", found)
+        order = {"%d/%m/%Y": "dmy", "%m/%d/%Y": "mdy"}.get(form["date_format"])
+        found = read_back(delimiter=form["sep"], decimal=form["decimal"], dates=order)
+    for name, cells in frame.items():
+        assert [None if pd.isna(each) else each for each in found[name]] == [
+            None if pd.isna(each) else each for each in cells
+        ]

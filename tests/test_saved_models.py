@@ -95,7 +95,7 @@ def test_loading_needs_no_scikit_learn(path):
 def test_newer_and_damaged_files(path):
     content = path.read_text()
     for text, message in [
-        (content.replace('"format_version":1', '"format_version":2'), "version 2.*Upgrade"),
+        (content.replace('"format_version":2', '"format_version":3'), "version 3.*Upgrade"),
         (content[:-40], "damaged"),
         ("{}", "is not a socbench model"),
         ("[" * 100_000, "damaged"),

@@ -207,7 +207,7 @@ def test_rows_sorted_by_the_target_score_as_shuffled_ones():
 @pytest.mark.parametrize("task", ["regression", "classification"])
 def test_groups_stay_together(task):
     groups = np.arange(200) // 4
-    copies, noise = X[groups], np.random.default_rng(0).normal(size=50)[groups]
+    copies, noise = X[groups] + 1e-9 * X, np.random.default_rng(0).normal(size=50)[groups]
     target = noise if task == "regression" else noise > 0
     apart, together = (search(["tree"], max_drop=0).fit(copies, target, own).best_score_ for own in (None, groups))
     assert apart > together + 0.2

@@ -44,7 +44,7 @@ def test_a_narrow_run_reports_only_its_part(tmp_path):
     row = {"model": "DT", "figure": "paper's protocol", "Iris": "96.7", "Pima": "socbench fetch pima"}
     assert row in read_table(tmp_path / "results" / "table8.csv")
     stored = json.loads((tmp_path / "results" / "results.json").read_text())
-    assert stored["format_version"] == 1
+    assert stored["format_version"] == 2
     assert "scikit-learn" in stored["environment"]["versions"]
     keys = [(row["protocol"], row["id"]) for row in stored["records"]["candidates"]]
     assert len(keys) == len(set(keys)), "a pair was trained on both workers"

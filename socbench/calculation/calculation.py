@@ -1,7 +1,7 @@
 """A whole model: its columns, its steps and its decision."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -9,10 +9,11 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.calculation.decision import Decision, Probability
-from socbench.calculation.schema import Column, encode_table
+from socbench.calculation.rows import Rows, take_rows
+from socbench.calculation.schema import Column
 from socbench.calculation.steps import Step, Tally
 from socbench.calculation.values import Values
-from socbench.errors import InputError
+from socbench.errors import RowError
 
 # Rows are worked through in batches whose widest step stays near the processor's cache.
 _BATCH_ROWS, _BATCH_CELLS = 16_384, 500_000
@@ -28,7 +29,6 @@ class Calculation:
     decision: Decision
     probability: Probability | None = None
     target: str = "prediction"
-    reading: dict[str, str] = field(default_factory=dict)  # how the training table wrote decimals and dates
 
     def __repr__(self) -> str:
         return f"<Calculation of {self.target}: {self.count().total():,} operations, {self.size():,} numbers>"
@@ -56,12 +56,12 @@ class Calculation:
         classes = self.decision.classes
         return np.array(classes, dtype=object if any(isinstance(each, str) for each in classes) else None)
 
-    def encode(self, X: Any, steps: Sequence[Step]) -> Floats:
-        return encode_table(X, self.columns, self.columns_read_by(steps), self.named)
+    def take(self, X: Any, steps: Sequence[Step]) -> Rows:
+        return take_rows(X, self.columns, self.columns_read_by(steps), self.named)
 
     def predict(self, X: Any) -> Any:
         """Predict a DataFrame, whose columns are matched by name, or rows in the order of the training columns."""
-        return self.predict_encoded(self.encode(X, self.steps))
+        return self.predict_encoded(self.take(X, self.steps).checked())
 
     def predict_encoded(self, table: Floats) -> Any:
         decision = self.decision
@@ -72,10 +72,13 @@ class Calculation:
     @property
     def predict_proba(self) -> Callable[[Any], Floats]:
         """Each class's probability, in the order of `classes_`. Absent where the model has none."""
-        probability, steps = self.probability, self.all_steps
-        if probability is None:
+        if self.probability is None:
             raise AttributeError("This model gives no probabilities.")
-        return lambda X: self._run(self.encode(X, steps), steps, probability.scores, probability.of)
+        return lambda X: self.predict_proba_encoded(self.take(X, self.all_steps).checked())
+
+    def predict_proba_encoded(self, table: Floats) -> Any:
+        assert self.probability is not None
+        return self._run(table, self.all_steps, self.probability.scores, self.probability.of)
 
     def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, finish: Callable[[Floats], Any]) -> Any:
         widest = max([table.shape[1] // 8, 1, *(len(step.outputs) for step in steps)])
@@ -89,6 +92,6 @@ class Calculation:
             scores = values.take(wanted)
             if not np.isfinite(scores).all():
                 row = start + np.isfinite(scores).all(axis=1).argmin() + 1
-                raise InputError(f"Row {row} has no finite answer: a value is too large, or its log is undefined.")
+                raise RowError(int(row), "has no finite answer: a value is too large, or its log is undefined")
             answers.append(finish(scores))
         return np.concatenate(answers)

@@ -8,6 +8,7 @@ from socbench.calculation.decision import Decision
 from socbench.calculation.finish import number_inputs
 from socbench.calculation.lines import Lines
 from socbench.calculation.nodes import Nodes
+from socbench.calculation.schema import Column
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 
@@ -24,10 +25,7 @@ def require(condition: object, fault: str) -> None:
 def check_calculation(calculation: Calculation) -> None:
     known = {slot: column.n_codes for slot, column in enumerate(calculation.columns)}
     for column in calculation.columns:
-        is_sound = (
-            len(column.codes) == len(column.categories) > 0 if column.categories is not None else not column.n_codes
-        )
-        require(is_sound, f"the categories of column {column.name!r} are wrong")
+        _check_column(column)
     for step in calculation.steps:
         _check_step(step, known)
     _check_decision(calculation.decision, calculation.steps, known)
@@ -37,7 +35,19 @@ def check_calculation(calculation: Calculation) -> None:
         n_classes = len(calculation.decision.classes)
         _check_numbers(probability.scores, known)
         require(n_classes > 1 and len(probability.scores) == (n_classes if n_classes > 2 else 1), "wrong probabilities")
+        is_read = np.isin(probability.scores, calculation.decision.scores)
+        require((is_read | (probability.scores >= len(calculation.columns))).all(), "wrong probabilities")
         require(probability.positive in (0, 1) and probability.factor > 0, "wrong probabilities")
+
+
+def _check_column(column: Column) -> None:
+    if column.categories is None:
+        require(not column.n_codes, f"the categories of column {column.name!r} are wrong")
+    else:
+        require(len(column.codes) == len(column.categories) > 0, f"the categories of column {column.name!r} are wrong")
+        require(column.stand_in in (None, *range(column.n_codes)), f"the stand-in of column {column.name!r} is wrong")
+    require(column.range is None or len(column.range) == 2, f"the range of column {column.name!r} is wrong")
+    require(0 < column.form.first_year < 9900, f"the century of column {column.name!r} is wrong")
 
 
 def _check_numbers(slots: Ints, known: Known) -> None:

@@ -15,7 +15,7 @@ from socbench.calculation.schema import Label
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 _STEPS = {"map": Map, "bins": Bins, "sums": Sums, "trees": Trees}
 _STEP_NAMES: dict[type, str] = {kind: name for name, kind in _STEPS.items()}
 # Each array's type, and the kinds of number that may stand for it. An empty list reads as floats.
@@ -27,6 +27,10 @@ def to_document(calculation: Calculation) -> dict[str, Any]:
 
 
 def from_document(document: dict[str, Any]) -> Calculation:
+    # Version 1 kept one form for the whole table.
+    if reading := document.pop("reading", None):
+        for column in document["columns"]:
+            column["form"] = dict(reading)
     calculation: Calculation = _typed(document, Calculation, "the model")
     check_calculation(calculation)
     return calculation

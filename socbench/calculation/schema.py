@@ -1,35 +1,65 @@
-"""The columns that a calculation takes, and how raw cells become its first values."""
+"""A column that a calculation takes, and how its raw cells become values."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, field
+from functools import cache, cached_property
 from itertools import repeat
-from typing import Any
+from typing import Any, Literal, NamedTuple
+from unicodedata import normalize
+from zlib import crc32
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, floats
-from socbench.errors import CellError, InputError
+from socbench.calculation import intake
+from socbench.calculation.arrays import Bools, Floats, floats
+from socbench.errors import CellError
 
 Label = str | bool | int | float | None
-_UNSEEN = -1
+NEVER_EMPTY = "the cell is empty (NaN), and the model has no rule for that"
+# Marks among the codes: not looked at yet, an empty cell, and a category that is not listed.
+_UNREAD, _EMPTY, _UNLISTED = -1, -2, -3
 
 
-def is_empty(cell: Any) -> bool:
-    # pandas' NA refuses to be a truth value, so it is told by what the comparison gives.
-    unequal = cell != cell
-    return cell is None or not isinstance(unequal, bool | np.bool_) or bool(unequal)
+@dataclass(frozen=True)
+class Form:
+    """How a table writes a column's numbers or dates. None is where it never showed."""
+
+    decimal: Literal[".", ","] | None = None
+    unit: str = ""  # as in "40 kg"
+    dates: Literal["dmy", "mdy"] | None = None
+    first_year: int = 1977  # of the hundred that a year of two digits can mean
+
+    @staticmethod
+    def century_around(earliest: int, latest: int) -> int:
+        return (earliest + latest - 99 + 1) // 2
+
+
+class Taken(NamedTuple):
+    """A column's values, and the rows whose cell is of a kind that training never had."""
+
+    values: Floats
+    empty: Bools
+    new: Bools
+    far: Bools
 
 
 @dataclass(frozen=True)
 class Column:
-    """A number, or a category whose code is its place in `categories`. None there is the empty cell."""
+    """A number, or a category whose code is its place in `categories`. None there is the empty cell.
+
+    The fields from `tidies` on are known of the search's own models. A user's pipeline keeps its own rules.
+    """
 
     name: str
     categories: list[Label] | None = None
     takes_others: bool = False  # any other category has the code after the last
     may_be_empty: bool = False
     is_date: bool = False  # as a number, the days since 1970-01-01
+    tidies: bool = False  # a category is matched whatever its spaces, its case, or its type
+    stand_in: float | None = None  # the number or code for a kind of cell that training never had
+    rare: list[int] = field(default_factory=list)  # `checksum` of each category that trained the last code
+    expects_new: bool = False  # so many categories came only once that new ones are ordinary
+    range: list[float] | None = None  # the lowest and the highest number in training
+    form: Form = Form()
 
     @property
     def n_codes(self) -> int:
@@ -39,8 +69,46 @@ class Column:
     def codes(self) -> dict[Label, int]:
         return {category: code for code, category in enumerate(self.categories or ())}
 
-    def encode(self, cells: Any) -> Floats:
-        return self._numbers(cells) if self.categories is None else self._codes(np.asarray(cells, dtype=object))
+    @cached_property
+    def spellings(self) -> dict[Label, int]:
+        """`codes`, with both of Unicode's ways to write an accent."""
+        texts = {each: code for each, code in self.codes.items() if isinstance(each, str) and self.tidies}
+        others = {normalize(way, text): code for text, code in texts.items() for way in ("NFC", "NFD")}
+        return self.codes | {text: code for text, code in others.items() if text not in self.codes}
+
+    @property
+    def other_code(self) -> int | None:
+        """Of a category that is not listed, or None if that is refused."""
+        if self.takes_others:
+            return self.n_codes - 1
+        return None if self.stand_in is None else int(self.stand_in)
+
+    @property
+    def empty_code(self) -> int | None:
+        if None in self.codes:
+            return self.codes[None]
+        return self.other_code if self.may_be_empty or self.stand_in is not None else None
+
+    def lists(self, category: Any) -> bool:
+        """Whether the category is taken for a listed one, or for an empty cell."""
+        return bool(intake.as_code(category, self._marked_codes, _UNLISTED, self._loose_codes) != _UNLISTED)
+
+    def take(self, cells: Any) -> Taken:
+        return self._take_numbers(cells) if self.categories is None else self._take_codes(np.asarray(cells, object))
+
+    def _take_numbers(self, cells: Any) -> Taken:
+        values = self._numbers(cells)
+        self._refuse(np.isinf(values), "the value is infinite")
+        none = np.zeros(len(values), dtype=bool)
+        empty = none if self.may_be_empty else np.isnan(values)
+        if self.stand_in is None:
+            self._refuse(empty, NEVER_EMPTY)
+        elif empty.any():
+            values = np.where(empty, self.stand_in, values)
+        if self.range is None:
+            return Taken(values, empty, none, none)
+        low, high = self.range
+        return Taken(values, empty, none, (values < low - (high - low)) | (values > high + (high - low)))
 
     def _numbers(self, cells: Any) -> Floats:
         if self.is_date and getattr(cells.dtype, "tz", None):
@@ -49,88 +117,46 @@ class Column:
         if cells.dtype.kind in "biuf":
             return floats(cells)
         if cells.dtype.kind == "M" and self.is_date:
-            return floats(_days(cells))
-        return np.array([self._number(cell, row) for row, cell in enumerate(cells)], dtype=np.float64)
+            return floats((cells.astype("M8[us]") - np.datetime64("1970-01-01")) / np.timedelta64(1, "D"))
+        if cells.dtype.kind in "mM":
+            cells = cells.astype(str)
+        return np.array([self._number(cell, row) for row, cell in enumerate(cells.tolist())], dtype=np.float64)
 
     def _number(self, cell: Any, row: int) -> float:
-        if is_empty(cell):
-            return np.nan
         try:
-            if self.is_date and not isinstance(cell, int | float):
-                return float(_days(np.datetime64(cell)))
-            return float(cell)
-        except (TypeError, ValueError):
-            raise self.refusal(row, f"{cell!r} is not a {'date' if self.is_date else 'number'}") from None
+            return intake.as_days(cell) if self.is_date else intake.as_number(cell, self.form.unit, self.form.decimal)
+        except (OverflowError, TypeError, ValueError):
+            raise CellError(self.name, row + 1, f"{cell!r} is not a {'date' if self.is_date else 'number'}") from None
 
-    def _codes(self, cells: Any) -> Floats:
-        codes = np.fromiter(map(self.codes.get, cells, repeat(_UNSEEN)), np.float64, len(cells))
-        for row in np.flatnonzero(codes == _UNSEEN):
-            empty = is_empty(cells[row])
-            if empty and None in self.codes:
-                codes[row] = self.codes[None]
-            elif self.takes_others and (self.may_be_empty or not empty):
-                codes[row] = self.n_codes - 1
-            else:
-                raise self.refusal(row, NEVER_EMPTY if empty else f"{cells[row]!r} was not seen in training")
-        return codes
+    @cached_property
+    def _marked_codes(self) -> dict[Label, int]:
+        return {None: _EMPTY} | self.spellings
 
-    def refusal(self, row: Any, cause: str) -> InputError:
-        return CellError(self.name, int(row) + 1, cause)
+    @cached_property
+    def _loose_codes(self) -> dict[Any, int] | None:
+        return intake.loose_codes(self.spellings) if self.tidies else None
 
+    def _take_codes(self, cells: Any) -> Taken:
+        codes = np.fromiter(map(self._marked_codes.get, cells, repeat(_UNREAD)), np.float64, len(cells))
+        unread = codes == _UNREAD
+        code_of = cache(lambda cell: intake.as_code(cell, self._marked_codes, _UNLISTED, self._loose_codes))
+        codes[unread] = list(map(code_of, cells[unread]))
+        empty, unlisted = codes == _EMPTY, codes == _UNLISTED
+        if self.empty_code is None:
+            self._refuse(empty, NEVER_EMPTY)
+        if self.other_code is None and unlisted.any():
+            self._refuse(unlisted, f"{cells[unlisted][0]!r} was not seen in training")
+        codes[empty], codes[unlisted] = self.empty_code, self.other_code
+        none, new = np.zeros((2, len(codes)), dtype=bool)
+        if self.stand_in is not None:
+            new[unlisted] = ~np.isin(list(map(cache(checksum), cells[unlisted])), self.rare)
+        return Taken(codes, none if self.may_be_empty else empty, new, none)
 
-NEVER_EMPTY = "the cell is empty (NaN), and the model has no rule for that"
-
-
-def _days(moments: Any) -> Any:
-    return (moments - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
-
-
-def encode_table(X: Any, columns: Sequence[Column], used: Sequence[int], named: bool) -> Floats:
-    """One number for each cell of the `used` columns. A DataFrame is matched by name, if the model has names."""
-    if hasattr(X, "toarray"):
-        X = X.toarray()
-    if named and hasattr(X, "columns"):
-        places = _places_by_name(list(X.columns), [columns[index].name for index in used])
-    else:
-        X = X if hasattr(X, "shape") else np.array(X, dtype=object)
-        if len(X.shape) != 2 or X.shape[1] != len(columns):
-            raise InputError(f"The model takes rows of {len(columns)} values, but the input has shape {X.shape}.")
-        places = list(used)
-    if _is_ready(X, places, columns, used):
-        table = np.asarray(X, dtype=np.float64)
-    else:
-        table = np.zeros((len(X), len(columns)), order="F")
-        for index, place in zip(used, places, strict=True):
-            table[:, index] = columns[index].encode(X.iloc[:, place] if hasattr(X, "iloc") else X[:, place])
-    with np.errstate(all="ignore"):
-        if not np.isfinite(table.sum()):
-            for index in used:
-                _check_finite(columns[index], table[:, index])
-    return table
+    def _refuse(self, wrong: Bools, cause: str) -> None:
+        if wrong.any():
+            raise CellError(self.name, int(wrong.argmax()) + 1, cause)
 
 
-def _places_by_name(given: list[Any], wanted: list[str]) -> list[int]:
-    places = {name: place for place, name in enumerate(given)}
-    if absent := [name for name in wanted if name not in places]:
-        raise InputError(f"The model needs columns that the table lacks: {', '.join(map(repr, absent))}.")
-    if len(places) < len(given) and (twice := [name for name in wanted if given.count(name) > 1]):
-        raise InputError(f"The table has two columns named {twice[0]!r}.")
-    return [places[name] for name in wanted]
-
-
-def _is_ready(X: Any, places: list[int], columns: Sequence[Column], used: Sequence[int]) -> bool:
-    """Whether the input already is the table of numbers, which then needs no copy."""
-    types = X.dtypes if hasattr(X, "dtypes") else [X.dtype]
-    return (
-        X.shape[1] == len(columns)
-        and places == list(used)
-        and all(columns[index].categories is None for index in used)
-        and all(isinstance(each, np.dtype) and each.kind in "biuf" for each in set(types))
-    )
-
-
-def _check_finite(column: Column, values: Floats) -> None:
-    wrong = np.isinf(values) if column.may_be_empty else ~np.isfinite(values)
-    if wrong.any():
-        row = wrong.argmax()
-        raise column.refusal(row, NEVER_EMPTY if np.isnan(values[row]) else "the value is infinite")
+def checksum(category: Any) -> int:
+    """Tells a rare category from a new one, without putting what may be a person's name in the model."""
+    return crc32(ascii(intake.loose_keys(normalize("NFC", str(category)))[-1]).encode())

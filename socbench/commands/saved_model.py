@@ -1,19 +1,22 @@
 """socbench predict, explain and export. None of them loads scikit-learn."""
 
 import sys
+import warnings
 from argparse import Namespace
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import fields
-from typing import Any
+from dataclasses import fields, replace
 
 import pandas as pd
 
 from socbench import counting
 from socbench.calculation.calculation import Calculation
-from socbench.data.table_files import ReadOptions
+from socbench.calculation.steps import Step
+from socbench.data.cells import as_text
+from socbench.data.formats.grid import ReadOptions
 from socbench.data.tables import UserTable
-from socbench.errors import CellError, InputError
+from socbench.errors import InputError, RowError
+from socbench.exports.wording import printable
 from socbench.reporting.table import spreadsheet_safe
 
 
@@ -21,53 +24,60 @@ def read_options(options: Namespace) -> ReadOptions:
     return ReadOptions(**{each.name: getattr(options, each.name) for each in fields(ReadOptions)})
 
 
-def _rows(model: Calculation, options: Namespace, steps: Any) -> pd.DataFrame:
-    table = UserTable(options.table, read_options(options))
-    columns = {model.columns[slot].name: model.columns[slot] for slot in model.columns_read_by(steps)}
-    if not model.named:
-        if len(table.names) != len(model.columns):
-            raise InputError(
-                f"The model has no column names, so the table needs exactly its {len(model.columns)} columns."
-            )
-        table.rename([column.name for column in model.columns])
-    kinds = {name: "text" if own.categories else "date" if own.is_date else "number" for name, own in columns.items()}
-    rows = table.as_expected(kinds, {name: own.categories for name, own in columns.items()}, model.reading)
-    return rows if model.named else rows.reindex(columns=table.names)
+def _for_files(model: Calculation) -> Calculation:
+    """A file has only text for a category, so even a user's own pipeline has its categories matched loosely."""
+    return replace(model, columns=[replace(column, tidies=True) for column in model.columns])
+
+
+def _rows(model: Calculation, table: UserTable, steps: Sequence[Step]) -> pd.DataFrame:
+    return table.as_saved(model.columns, model.columns_read_by(steps), model.named)
 
 
 @contextmanager
 def _in_the_files_numbers(rows: pd.DataFrame) -> Iterator[None]:
     try:
         yield
-    except CellError as error:
-        raise CellError(error.column, rows.index[error.row - 1], error.cause) from None
+    except RowError as error:
+        error.row = rows.index[error.row - 1]
+        raise
 
 
 def predict(options: Namespace) -> None:
-    model = counting.load(options.model)
+    model = _for_files(counting.load(options.model))
     if options.proba and model.probability is None:
         raise InputError("This model gives no probabilities.")
-    rows = _rows(model, options, model.all_steps if options.proba else model.steps)
-    with _in_the_files_numbers(rows):
-        answers = pd.DataFrame(model.predict(rows))
+    table, steps = UserTable(options.table, read_options(options)), model.all_steps if options.proba else model.steps
+    copied = [table.readable(table.find(name)).mapped(_as_cell) for name in options.id]
+    rows = _rows(model, table, steps)
+    with _in_the_files_numbers(rows), warnings.catch_warnings(record=True, action="always") as caught:
+        encoded = model.take(rows, steps).checked(options.strict)
+        answers = pd.DataFrame(model.predict_encoded(encoded), rows.index)
         answers.columns = ["prediction"] if answers.shape[1] == 1 else [f"prediction {n + 1}" for n in answers.columns]
         if options.proba:
-            answers[[f"probability of {each}" for each in model.classes_]] = model.predict_proba(rows)
+            answers[[f"probability of {each}" for each in model.classes_]] = model.predict_proba_encoded(encoded)
     if model.decision.classes:
         answers["prediction"] = answers["prediction"].map(
             {each: spreadsheet_safe(str(each)) for each in model.classes_}
         )
-    answers.to_csv(sys.stdout, index=False, lineterminator="\n")
+    for warning in caught or ():
+        print(printable(f"socbench: warning: {warning.message} --strict refuses them."), file=sys.stderr)
+    output = pd.concat([*copied, answers], axis=1).rename(columns=spreadsheet_safe)
+    output.to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def _as_cell(cell: object) -> str:
+    return spreadsheet_safe(as_text(cell))
 
 
 def explain(options: Namespace) -> None:
-    model = counting.load(options.model)
+    model = _for_files(counting.load(options.model))
     if options.table is None:
         if options.row is not None:
             raise InputError("--row needs a table.")
         print(counting.explain(model))
         return
-    rows, number = _rows(model, options, model.all_steps), 1 if options.row is None else options.row
+    rows = _rows(model, UserTable(options.table, read_options(options)), model.all_steps)
+    number = 1 if options.row is None else options.row
     if not 1 <= number <= len(rows):
         raise InputError(f"--row must be from 1 to {len(rows):,}, counted from the first row under the header.")
     with _in_the_files_numbers(row := rows.iloc[[number - 1]]):

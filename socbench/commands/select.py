@@ -2,6 +2,7 @@
 
 import json
 from argparse import Namespace
+from dataclasses import fields
 
 from socbench.commands.saved_model import read_options
 from socbench.counting import to_json
@@ -15,7 +16,7 @@ _PARALLEL_CELLS = 10_000
 
 def select(options: Namespace) -> None:
     check_writable(options.out)
-    roles = Roles(options.target, options.group, options.time, options.drop, options.keep, options.text)
+    roles = Roles(**{each.name: getattr(options, each.name) for each in fields(Roles)})
     table = training_table(UserTable(options.table, read_options(options)), roles)
     # Only now, so that a mistake in the table is reported without waiting for scikit-learn to load.
     from socbench.reporting.selection_page import selection_page

@@ -1,34 +1,38 @@
-"""Turn a raw table into numbers and category codes, for the named families."""
+"""Learn each column's categories, gaps and range from the training rows, for the named families."""
 
+from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from socbench.errors import CellError, InputError
+from socbench.calculation.arrays import Floats
+from socbench.calculation.rows import Rows, in_pandas, take_rows
+from socbench.calculation.schema import Column, Form, Label, checksum
+from socbench.errors import InputError
 
 # Categories with fewer rows than this, or beyond the most frequent, share a bucket.
 FEWEST_ROWS, MOST_CATEGORIES = 5, 48
-_EPOCH, _DAY = pd.Timestamp("1970-01-01"), pd.Timedelta(days=1)
+# The share of rows whose category comes only once foretells how many later rows will be new (Good and Turing).
+_NEW_ONES_ARE_ORDINARY = 0.25
+_DAYS_IN_A_YEAR = 365.2425
 
 
 class Contents(NamedTuple):
-    """What a column can hold. It says nothing of how often, and so nothing of the test rows' targets."""
+    """What a column of the whole table holds. A fold's rows alone may be too few to tell."""
 
     kind: str  # number, date or text
     has_empty: bool
-    categories: tuple[Any, ...] = ()
 
 
 def as_frame(X: Any) -> pd.DataFrame:
     if issparse(X):
         raise InputError("The named families take dense input, not a sparse matrix: call X.toarray().")
-    if not isinstance(X, pd.DataFrame):
+    if not isinstance(X := in_pandas(X), pd.DataFrame):
         X = np.array(X, dtype=object) if isinstance(X, list | tuple) else X
         X = pd.DataFrame(check_array(X, dtype=None, ensure_all_finite=False))
     if X.columns.has_duplicates:
@@ -37,15 +41,15 @@ def as_frame(X: Any) -> pd.DataFrame:
 
 
 def contents_of(X: Any) -> list[Contents]:
-    return [_contents(column) for _, column in as_frame(X).items()]
+    return [Contents(_kind(column), bool(column.isna().any())) for _, column in as_frame(X).items()]
 
 
-def _contents(column: pd.Series) -> Contents:
-    has_empty, holds = bool(column.isna().any()), pd.api.types.infer_dtype(column)
+def _kind(column: pd.Series) -> str:
+    holds = pd.api.types.infer_dtype(column)
     if holds in ("datetime64", "datetime", "date"):
-        return Contents("date", has_empty)
+        return "date"
     if holds in ("floating", "integer", "mixed-integer-float", "decimal", "empty"):
-        return Contents("number", has_empty)
+        return "number"
     if holds not in ("string", "boolean", "categorical"):
         counts = column.dropna().map(type).value_counts()
         row = int(np.argmax(column.notna() & (column.map(type) == counts.index[-1])))
@@ -53,14 +57,13 @@ def _contents(column: pd.Series) -> Contents:
             f"Column {column.name!r}, row {row + 1} holds {column.iloc[row]!r}. The argument must be all strings, "
             "all numbers or all dates in each column."
         )
-    return Contents("text", has_empty, tuple(column.dropna().drop_duplicates().tolist()))
+    return "text"
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
-    """Keep numbers and their empty cells, count dates in days, and give each category a code.
+    """Take in rows as a saved model does, through `columns_`.
 
-    What `contents` lists but the training rows lack is treated as the column's most usual value, or as a
-    rare one if there is a bucket. Anything else that is new, and has no bucket, is refused.
+    `transform` reads the columns in `used_`, which are all until the model behind it is known.
     """
 
     def __init__(self, contents: list[Contents] | None = None) -> None:
@@ -69,75 +72,79 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     def fit(self, X: Any, y: object = None) -> Self:
         frame = as_frame(X)
         validate_data(self, frame, skip_check_array=True)
-        self.contents_ = self.contents or contents_of(frame)
-        self.codes_: dict[int, dict[Any, int]] = {}
-        self.buckets_: dict[int, int] = {}
-        self.fills_: dict[int, float] = {}
-        for place, contents in enumerate(self.contents_):
-            column = frame.iloc[:, place]
-            if contents.kind == "text":
-                self._fit_codes(place, column)
-            elif contents.has_empty and column.isna().nunique() == 1:
-                # The model will see no empty cell, or nothing else, and so learns no rule for them.
-                self.fills_[place] = 0.0 if column.isna().all() else float(np.median(self._numbers(place, column)))
+        names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(frame.shape[1])])
+        self.columns_ = [
+            _category_column(name, cells) if contents.kind == "text" else _number_column(name, cells, contents.kind)
+            for name, (_, cells), contents in zip(
+                names, frame.items(), self.contents or contents_of(frame), strict=True
+            )
+        ]
+        self.used_ = list(range(len(names)))
         return self
 
-    def _fit_codes(self, place: int, column: pd.Series) -> None:
-        counts = {None if pd.isna(each) else each: n for each, n in column.value_counts(dropna=False).items() if n}
-        ranked = sorted(counts, key=lambda each: (-counts[each], _alphabetical(each)))
-        frequent = [each for each in ranked[:MOST_CATEGORIES] if counts[each] >= min(FEWEST_ROWS, len(column) / 20)]
-        # A bucket learnt from one category, or from empty cells, would say nothing about an unseen one.
-        frequent = ranked if len({*ranked[len(frequent) :]} - {None}) < 2 else frequent
-        codes = {each: code for code, each in enumerate(sorted(frequent, key=_alphabetical))}
-        contents = self.contents_[place]
-        if len(frequent) < len(ranked):
-            self.buckets_[place] = len(codes)
-        known = [*contents.categories * (place not in self.buckets_), *[None] * contents.has_empty]
-        stand_in = self.buckets_[place] if place in self.buckets_ else codes[ranked[0]]
-        self.codes_[place] = codes | {each: stand_in for each in known if each not in codes}
+    def transform(self, X: Any) -> Floats:
+        return self.take(X).checked()
 
-    def transform(self, X: Any) -> NDArray[np.float64]:
+    def take(self, X: Any) -> Rows:
+        """The rows, with no warning or refusal of what training never had."""
         check_is_fitted(self)
-        frame = as_frame(X)
-        if hasattr(self, "feature_names_in_") and frame is not X and frame.shape[1] == self.n_features_in_:
-            frame.columns = self.feature_names_in_
-        validate_data(self, frame, skip_check_array=True, reset=False)
-        table = np.empty(frame.shape)
-        for place, (_, column) in enumerate(frame.items()):
-            table[:, place] = self._codes(place, column) if place in self.codes_ else self._numbers(place, column)
-        return table
-
-    def _codes(self, place: int, column: pd.Series) -> NDArray[np.float64]:
-        codes, (found, distinct) = self.codes_[place], pd.factorize(column)
-        # factorize numbers the empty cell -1, which reads the last entry.
-        own = [*(codes.get(each, self.buckets_.get(place)) for each in distinct), codes.get(None)]
-        coded: NDArray[np.float64] = np.array(own, dtype=np.float64)[found]
-        _refuse(column, np.isnan(coded))
-        return coded
-
-    def _numbers(self, place: int, column: pd.Series) -> NDArray[np.float64]:
-        if self.contents_[place].kind == "date":
-            column = (pd.to_datetime(column, utc=True).dt.tz_convert(None) - _EPOCH) / _DAY
-        try:
-            numbers: NDArray[np.float64] = column.to_numpy(np.float64, na_value=np.nan)
-        except ValueError as error:
-            raise InputError(f"Column {column.name!r} must hold numbers: {error}.") from error
-        _refuse(column, np.isinf(numbers) if self.contents_[place].has_empty else ~np.isfinite(numbers))
-        return np.where(np.isnan(numbers), self.fills_[place], numbers) if place in self.fills_ else numbers
+        frame, by_name = as_frame(X), hasattr(self, "feature_names_in_") and hasattr(X, "columns")
+        if not by_name and frame.shape[1] != self.n_features_in_:
+            # In scikit-learn's words, which its checks of an estimator look for.
+            given, expected = frame.shape[1], self.n_features_in_
+            raise InputError(f"X has {given} features, but TableEncoder is expecting {expected} features as input.")
+        rows = take_rows(frame, self.columns_, self.used_, by_name)
+        for place in set(range(len(self.columns_))).difference(self.used_):
+            rows.table[:, place] = self.columns_[place].stand_in
+        return rows
 
 
-def _alphabetical(category: Any) -> tuple[bool, str, str]:
+def _number_column(name: str, cells: pd.Series, kind: str) -> Column:
+    column = Column(name, may_be_empty=True, is_date=kind == "date")
+    values = column.take(cells).values
+    filled = values[~np.isnan(values)]
+    # A model that sees only empty cells learns no more of them than one that sees none.
+    may_be_empty = 0 < len(filled) < len(values)
+    low, middle, high = np.quantile(filled, [0, 0.5, 1], method="lower").tolist() if len(filled) else (0.0, 0.0, 0.0)
+    column = replace(column, may_be_empty=may_be_empty, stand_in=middle, range=[low, high])
+    if not column.is_date:
+        return column
+    earliest, latest = (1970 + int(days // _DAYS_IN_A_YEAR) for days in (low, high))
+    return replace(column, form=Form(first_year=Form.century_around(earliest, latest)))
+
+
+def _category_column(name: str, cells: pd.Series) -> Column:
+    counts: dict[Label, int] = {}
+    for each, n in cells.value_counts(dropna=False).items():
+        if n:
+            counts[_label(each)] = counts.get(_label(each), 0) + n
+    ranked = sorted(counts, key=lambda each: (-counts[each], _alphabetical(each)))
+    frequent = [each for each in ranked[:MOST_CATEGORIES] if counts[each] >= min(FEWEST_ROWS, len(cells) / 20)]
+    # A rare `aa` is listed too, or it would be taken for a frequent `AA`.
+    draft = Column(name, frequent, tidies=True)
+    rare = {each for each in ranked[len(frequent) :] if each is None or not draft.lists(each)}
+    # A bucket learnt from one category, or from empty cells, would say nothing about an unseen one.
+    rare = rare if len(rare - {None}) > 1 else set()
+    listed = sorted((each for each in ranked if each not in rare), key=_alphabetical) or ranked[:1]
+    return Column(
+        name,
+        listed,
+        takes_others=bool(rare),
+        may_be_empty=None in counts,
+        tidies=True,
+        stand_in=float(len(listed) if rare else listed.index(ranked[0])),
+        rare=sorted({checksum(each) for each in rare - {None}}),
+        expects_new=sum(n == 1 for n in counts.values()) > _NEW_ONES_ARE_ORDINARY * len(cells),
+    )
+
+
+def _label(category: Any) -> Label:
+    """In JSON's own types. Any other, such as an interval, is known by its text."""
+    if pd.isna(category):
+        return None
+    plain = category.item() if isinstance(category, np.generic) else category
+    return plain if isinstance(plain, Label) else str(plain)
+
+
+def _alphabetical(category: Label) -> tuple[bool, str, str]:
     return category is None, str(category).casefold(), str(category)
-
-
-def _refuse(column: pd.Series, wrong: NDArray[np.bool_]) -> None:
-    if wrong.any():
-        row = int(wrong.argmax())
-        cell = column.iloc[row]
-        cause = (
-            "the value is infinite"
-            if cell is not pd.NA and cell in (np.inf, -np.inf)
-            else f"{cell!r} was not seen in training"
-        )
-        cause = "the cell is empty (NaN), and none was in training" if pd.isna(cell) else cause
-        raise CellError(column.name, row + 1, cause)

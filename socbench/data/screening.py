@@ -1,14 +1,26 @@
-"""Which columns a model must not learn from, and which look too good to be true."""
+"""Which columns a model must not learn from, which must shape the folds, and which look too good to be true."""
 
 import re
 
 import numpy as np
 import pandas as pd
 
-_ID_NAME = re.compile(
-    r"(?:^|[^a-z])(?:id|uuid|guid|key|index|idx)$|^id[^a-z]|^(?:row|no\.?|nr\.?|#|\(no name\)|unnamed: 0|__index.*)$"
+ROW_NUMBER, IDENTIFIER = "a row number", "an identifier"
+_ROW_NAME = re.compile(r"^(?:row|no\.?|nr\.?|#|\(no name\)|unnamed: 0)$|(?:^|[^a-z])(?:index|idx)$")
+_ID_NAME = re.compile(r"(?:^|[^a-z])(?:id|uuid|guid|key)$|^id[^a-z]")
+_UNIT_NAME = re.compile(
+    r"^(?:patient|subject|participant|respondent|person|customer|client|user|account|member|household|student|employee"
+    r"|device|session)(?:[^a-z]*(?:id|no|nr|num|number|code|name))?\.?$"
 )
 _NUMBER_NAME = re.compile(r"(?:^|[^a-z])(?:no|nr|num|number|code|ref|serial)\.?$")
+# An "id" with fewer values names kinds, such as stores or regions, which later rows will have too.
+_FEWEST_UNITS = 20
+# Text with more values than this and than half of its rows is no category.
+_MOST_CATEGORIES = 15
+# Groups are worth keeping together from this share of repeats, unless one is so large that it would fill a fold.
+_SHARE_OF_REPEATS, _LARGEST_GROUP = 0.01, 0.2
+# Dates are in order if this share of their changes go one way, as they also do in a table sorted by unit and date.
+_SHARE_IN_ORDER, _FEWEST_DATES = 0.9, 12
 _SAMPLE_ROWS, _ALMOST_PERFECT = 20_000, 0.04
 
 
@@ -18,32 +30,50 @@ def why_left_out(column: pd.Series) -> str:
     n_distinct = values.nunique()
     if n_distinct + column.hasnans <= 1:
         return "the same in every row" if n_distinct else "empty"
-    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(column.name)).lower()
-    if column.dtype.kind == "M":
+    if column.dtype.kind == "M" or (column.dtype.kind == "f" and (values % 1 != 0).any()):
         return ""
+    name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(column.name)).lower()
+    if (_ID_NAME.search(name) or _UNIT_NAME.search(name)) and n_distinct >= min(_FEWEST_UNITS, len(column)):
+        return IDENTIFIER
     if column.dtype.kind == "f":
-        return _why_number(values, name, n_distinct) if (values % 1 == 0).all() else ""
-    if n_distinct > max(len(values) / 2, 15) or n_distinct == len(column):
-        return "free text" if values[:1000].str.count(" ").mean() >= 2 else "an identifier"
-    return "an identifier" if _ID_NAME.search(name) and n_distinct > 50 else ""
+        return _why_number(values, name, n_distinct)
+    if n_distinct > max(len(values) / 2, _MOST_CATEGORIES) or n_distinct == len(column):
+        return "free text" if values.iloc[:1000].str.count(" ").mean() >= 2 else IDENTIFIER
+    return ""
 
 
 def _why_number(values: pd.Series, name: str, n_distinct: int) -> str:
-    if (
-        _ID_NAME.search(name)
-        and n_distinct > min(50, len(values) / 2)
-        and (n_distinct == len(values) or "ind" not in name)
-    ):
-        return "an identifier"
     if n_distinct < 0.98 * len(values) or n_distinct < 10:
         return ""
-    low, high = values.min(), values.max()
-    # Measurements that lay this close together would often repeat by chance.
-    chance_repeats = n_distinct**2 / 2 / (high - low)
-    if high - low < 1.5 * n_distinct or (n_distinct == len(values) and chance_repeats > 15):
-        return "a row number"
-    is_fixed_width = low >= 100_000 and len(f"{low:.0f}") == len(f"{high:.0f}") and values.is_monotonic_increasing
-    return "an identifier" if is_fixed_width or _NUMBER_NAME.search(name) else ""
+    # Rows may have been taken out since they were counted.
+    if _ROW_NAME.search(name) or (values.min() in (0, 1) and values.max() < 1.5 * n_distinct):
+        return ROW_NUMBER
+    return IDENTIFIER if _NUMBER_NAME.search(name) else ""
+
+
+def as_groups(identifiers: pd.Series) -> pd.Series | None:
+    """A number for each unit, if the identifiers repeat. A row without one is a unit by itself."""
+    units = pd.factorize(identifiers)[0]
+    units = np.where(units < 0, len(units) + np.arange(len(units)), units)
+    sizes = np.bincount(units)
+    repeats = len(units) - np.count_nonzero(sizes)
+    if repeats < _SHARE_OF_REPEATS * len(units) or sizes.max() > _LARGEST_GROUP * len(units):
+        return None
+    return pd.Series(units, identifiers.index, name=identifiers.name)
+
+
+def is_in_order(column: pd.Series) -> bool:
+    """Whether it holds dates by which the rows are sorted, from the oldest or from the newest."""
+    if column.dtype.kind != "M" or column.isna().mean() > 1 - _SHARE_IN_ORDER or column.nunique() < _FEWEST_DATES:
+        return False
+    steps = np.diff(column.dropna().to_numpy()).astype(np.int64)
+    return bool(max((steps > 0).sum(), (steps < 0).sum()) >= _SHARE_IN_ORDER * np.count_nonzero(steps))
+
+
+def groups_end_in_time(groups: pd.Series, times: pd.Series) -> bool:
+    """Whether folds can respect both: that takes early rows whose units are not seen again late."""
+    is_early = times.rank() <= len(times) / 2
+    return bool(groups[is_early].isin(groups[~is_early]).mean() < 0.5)
 
 
 def giveaways(X: pd.DataFrame, y: pd.Series, is_regression: bool) -> list[str]:

@@ -1,72 +1,137 @@
-"""A user's table with its columns typed: for training by what they hold, for predicting by what a model expects."""
+"""A user's table with its columns typed: for training by what they hold, for predicting as a model has saved."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
+from copy import copy
+from dataclasses import dataclass, replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Self
 
 import pandas as pd
 
+from socbench.calculation.schema import Column, Form
 from socbench.data.cells import Cells
-from socbench.data.table_files import ReadOptions, read_cells, tidy
+from socbench.data.formats.delimited import read_delimited
+from socbench.data.formats.grid import ReadOptions, check_bytes
+from socbench.data.formats.parquet import read_parquet
+from socbench.data.formats.workbook import read_workbook
+from socbench.data.forms import Dates, Numbers, Written, recognise
+from socbench.data.margins import check_header, named, without_foot
+from socbench.data.spellings import Categories, as_written, tidy, usually_spelt
 from socbench.errors import InputError
 
-_SAMPLE = 50
+READERS = {
+    **dict.fromkeys([".csv", ".tsv", ".txt", ".gz"], read_delimited),
+    **dict.fromkeys([".xlsx", ".xlsm", ".xls", ".ods"], read_workbook),
+    **dict.fromkeys([".parquet", ".pq"], read_parquet),
+}
+
+
+@dataclass(frozen=True)
+class Typed:
+    """Columns of numbers, dates and text, with what was decided on the way."""
+
+    frame: pd.DataFrame
+    forms: dict[str, Form]
+    categories: dict[str, Categories]
 
 
 class UserTable:
     def __init__(self, path: Path, options: ReadOptions | None = None) -> None:
         self.path, self.options = path, options or ReadOptions()
-        self.cells = read_cells(path, self.options)
-        self.rename(list(self.cells.columns))
-        # The marks that the columns agree on, which settle any column that is unclear by itself.
-        self.reading: dict[str, str] = {}
-
-    def rename(self, names: list[str]) -> None:
-        self.names = self.cells.columns = names
-        self._by_tidy_name = {tidy(name): name for name in names}
+        check_bytes(path, path.stat().st_size)
+        reader = READERS.get(path.suffix.lower(), read_delimited)
+        grid = reader(path, self.options)
+        # A Parquet file has names and rows, and nothing else.
+        is_laid_out = reader is not read_parquet
+        if is_laid_out and self.options.header_row is None:
+            check_header(path, grid)
+        self.cells = without_foot(named(grid)) if is_laid_out else named(grid)
+        self.unreadable = {" ".join(name.split()): kind for name, kind in grid.unreadable.items()}
+        if self.cells.empty:
+            raise InputError(f"{path} has no rows under its header.")
+        self.names: list[str] = list(self.cells.columns)
+        self._by_tidy_name = {tidy(name): name for name in self.names}
 
     def find(self, name: str) -> str:
         """The column's name as the file spells it."""
-        if tidy(name) in self._by_tidy_name:
-            return self._by_tidy_name[tidy(name)]
-        near = get_close_matches(tidy(name), self._by_tidy_name, 1, 0.5)
-        advice = f"Did you mean {self._by_tidy_name[near[0]]!r}?" if near else f"Its columns start {self.names[:8]}."
-        raise InputError(f"{self.path} has no column {name!r}. {advice}")
+        if tidy(name) not in self._by_tidy_name:
+            near = get_close_matches(tidy(name), self._by_tidy_name, 1, 0.5)
+            advice = (
+                f"Did you mean {self._by_tidy_name[near[0]]!r}?" if near else f"Its columns start {self.names[:8]}."
+            )
+            raise InputError(f"{self.path} has no column {name!r}. {advice}")
+        return self._by_tidy_name[tidy(name)]
 
-    def typed(self, names: Sequence[str], as_text: Iterable[str] = ()) -> pd.DataFrame:
-        """These columns, each as numbers, dates or text by what it holds."""
-        kinds = dict.fromkeys(as_text, "text")
-        cells = {name: Cells(self.cells[name]) for name in names}
-        return self._convert(cells, {name: kinds.get(name) or own.kind() for name, own in cells.items()}, {}, True)
+    def subset(self, kept: pd.Series) -> Self:
+        other = copy(self)
+        other.cells = self.cells[kept.to_numpy(bool)]
+        return other
 
-    def as_expected(self, kinds: dict[str, str], categories: dict[str, Any], reading: dict[str, str]) -> pd.DataFrame:
-        """The columns that a model needs, under its names and with its spelling of the categories."""
-        # The file may have been saved another way than the training table, and only its other columns show it.
-        sample = (Cells(column) for _, column in self.cells.iloc[:_SAMPLE, :_SAMPLE].items())
-        marks = {own.decimal_evidence for own in sample if reading.get("decimal") == "," and own.kind() == "number"}
-        self.reading = reading | ({"decimal": "."} if marks - {None} == {"."} else {})
-        cells = {name: Cells(self.cells[self.find(name)]) for name in kinds}
-        return self._convert(cells, kinds, categories, False)
+    def readable(self, name: str) -> Cells:
+        if name in self.unreadable:
+            raise InputError(f"Column {name!r} is of the type {self.unreadable[name]}, which cannot be read.")
+        return Cells(self.cells[name])
 
-    def _convert(
-        self, cells: dict[str, Cells], kinds: dict[str, str], known: dict[str, Any], advise: bool
-    ) -> pd.DataFrame:
-        for option, kind, evidence in (("decimal", "number", "decimal_evidence"), ("dates", "date", "date_evidence")):
-            marks = {
-                getattr(self.options, option) or getattr(own, evidence)
-                for name, own in cells.items()
-                if kinds[name] == kind
-            }
-            if len(marks := marks - {None}) == 1:
-                self.reading[option] = marks.pop()
-        columns = {}
-        for name, own in cells.items():
-            advice = f" Correct it, or give --text {name!r} to read the column as categories." * advise
-            if kinds[name] == "number":
-                columns[name] = own.numbers(self.options.decimal, self.reading.get("decimal"), advice)
-            elif kinds[name] == "date":
-                columns[name] = own.dates(self.options.dates, self.reading.get("dates"), advice)
-            else:
-                columns[name] = own.categories(known.get(name, ()))
-        return pd.DataFrame(columns, index=self.cells.index)
+    def typed(self, names: Sequence[str], verbatim: Collection[str] = (), labels: Collection[str] = ()) -> Typed:
+        """These columns, each by what it holds. The `labels` are text, and the `verbatim` are that as written."""
+        cells = {name: self.readable(name) for name in names}
+        written = {name: own for name in names if name not in (*verbatim, *labels) and (own := recognise(cells[name]))}
+        for kind in (Numbers, Dates):
+            self._settle([own for own in written.values() if isinstance(own, kind)])
+        categories = {
+            name: (as_written if name in verbatim else usually_spelt)(cells[name])
+            for name in names
+            if name not in written
+        }
+        advice = " Correct it, or give --text {!r} to read the column as categories."
+        columns = {
+            name: written[name].values(True, advice.format(name)) if name in written else categories[name].values
+            for name in names
+        }
+        forms = {name: own.form for name, own in written.items()}
+        return Typed(pd.DataFrame(columns, self.cells.index), forms, categories)
+
+    def _settle(self, columns: list[Written]) -> None:
+        """The user's way, or else the column's own, or else the one that the other columns agree on."""
+        ways = [getattr(self.options, own.option) or own.evidence() for own in columns]
+        shown = set(ways) - {None}
+        for own, way in zip(columns, ways, strict=True):
+            own.form = own.settled(way or (next(iter(shown)) if len(shown) == 1 else None))
+
+    def as_saved(self, columns: Sequence[Column], used: Collection[int], by_name: bool) -> pd.DataFrame:
+        """A model's `columns`, of which the `used` are read in their saved forms. Categories are left to the model.
+
+        No cell's value depends on another. A file that shows another form is refused, if that leaves a cell in doubt.
+        """
+        if not by_name and len(self.names) != len(columns):
+            raise InputError(f"The model has no column names, so the table needs exactly its {len(columns)} columns.")
+        cells = {
+            slot: self.readable(self.find(column.name) if by_name else self.names[slot])
+            for slot, column in enumerate(columns)
+            if slot in used
+            or not by_name
+            or self._by_tidy_name.get(tidy(column.name), "") not in ("", *self.unreadable)
+        }
+        written = {slot: self._in_form(own, columns[slot]) for slot, own in cells.items() if not columns[slot].n_codes}
+        for kind in (Numbers, Dates):
+            alike = {slot: own for slot, own in written.items() if isinstance(own, kind)}
+            if not getattr(self.options, kind.option) and (
+                proof := next(filter(None, map(kind.contrary, alike.values())), "")
+            ):
+                for slot in alike.keys() & used:
+                    alike[slot].refuse_unclear(
+                        why=f", since the file is not written as the training table was ({proof})"
+                    )
+        values = {
+            columns[slot].name: written[slot].values(bool(getattr(self.options, written[slot].option)))
+            if slot in written
+            else cells[slot].mapped(lambda cell: None if cell == "" else cell)
+            for slot in used
+        }
+        return pd.DataFrame(values, self.cells.index).reindex(columns=[column.name for column in columns])
+
+    def _in_form(self, cells: Cells, column: Column) -> Written:
+        kind = Dates if column.is_date else Numbers
+        given = getattr(self.options, kind.option)
+        return kind(cells, replace(column.form, **{kind.option: given}) if given else column.form)

@@ -127,9 +127,24 @@ def _legend(calculation: Calculation) -> str:
 
 def _describe(column: Column) -> str:
     if column.categories is None:
-        return ("days since 1970-01-01" if column.is_date else "a number") + ", or NaN if empty" * column.may_be_empty
+        kind = "days since 1970-01-01 in UTC" if column.is_date else "a number"
+        return f"{kind}, or NaN if empty" if column.may_be_empty or column.stand_in is not None else kind
     codes = [f"{code} {'empty' if each is None else ascii(each)}" for code, each in enumerate(column.categories)]
-    return ", ".join(codes + [f"{column.n_codes - 1} any other"] * column.takes_others)
+    return ", ".join(codes if column.other_code is None else [*codes, f"{column.other_code} any other"])
+
+
+def _take(code: Code, column: Column, cell: str, target: str, refusal: str) -> None:
+    if column.n_codes:
+        cell = cell if column.empty_code is None else f"(isnan({cell}) ? {column.empty_code} : {cell})"
+        wrong, value = f"!is_code({cell}, {column.n_codes})", f"(int){cell}"
+    elif column.may_be_empty:
+        wrong, value = f"isinf({cell})", cell
+    elif column.stand_in is not None:
+        wrong, value = f"isinf({cell})", f"isnan({cell}) ? {column.stand_in!r} : {cell}"
+    else:
+        wrong, value = f"!isfinite({cell})", cell
+    code.do(f"if ({wrong}) return {refusal}")
+    code.do(f"{target} = {value}")
 
 
 def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints, refusal: str) -> None:
@@ -137,10 +152,7 @@ def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints, 
     if not targets:
         code.do("(void)row")
     for slot, target in targets:
-        column, cell = writer.calculation.columns[slot], f"row[{slot}]"
-        wrong = f"isinf({cell})" if column.may_be_empty else f"!isfinite({cell})"
-        code.do(f"if ({f'!is_code({cell}, {column.n_codes})' if column.n_codes else wrong}) return {refusal}")
-        code.do(f"{target} = {'(int)' * bool(column.n_codes)}{cell}")
+        _take(code, writer.calculation.columns[slot], f"row[{slot}]", target, refusal)
     writer.write(steps)
     for score in writer.unbounded(scores):
         code.do(f"if (!isfinite({score})) return {refusal}")

@@ -9,37 +9,10 @@ from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
 from socbench.calculation.steps import HIGHEST_EXPONENT, Step
 from socbench.exports.language import SHARED_FORMS, Code, Language, Variable
+from socbench.exports.python_intake import cell_value, intake_helpers
 from socbench.exports.writer import Writer, probability_steps
 
 _HELPERS = {
-    "_is_empty": """
-def _is_empty(cell):
-    return cell is None or (not isinstance(cell, str) and str(cell) in ("nan", "<NA>", "NaT"))""",
-    "_number": """
-def _number(cell, column, may_be_empty):
-    try:
-        value = math.nan if _is_empty(cell) else float(cell)
-    except (TypeError, ValueError):
-        raise ValueError(f"Column {COLUMNS[column]!r}: {cell!r} is not a number.") from None
-    if math.isinf(value) or (math.isnan(value) and not may_be_empty):
-        raise ValueError(f"Column {COLUMNS[column]!r}: the model has no rule for an empty or infinite value.")
-    return value""",
-    "_days": '''
-def _days(cell):
-    """A date, or its ISO text, as days since 1970-01-01. A number is taken to be that already."""
-    text = str(cell)
-    if text.count("-") < 2 or text.startswith("-"):
-        return cell
-    year, month, day = (int(part) for part in text[:10].split("-"))
-    year, month = (year - 1, month + 12) if month < 3 else (year, month)
-    days = 365 * year + year // 4 - year // 100 + year // 400 + (153 * month - 457) // 5 + day - 719469
-    return days + sum(float(part or 0) / unit for part, unit in zip(text[11:19].split(":"), (24, 1440, 86400)))''',
-    "_code": """
-def _code(cell, column, codes, other=None):
-    code = codes.get(None if _is_empty(cell) else cell, other)
-    if code is None:
-        raise ValueError(f"Column {COLUMNS[column]!r}: {cell!r} was not seen in training.")
-    return code""",
     # Python raises where NumPy and C give infinity or NaN, for which a later step may well have a rule.
     "_exp": f"""
 def _exp(x):
@@ -119,16 +92,21 @@ def python_source(calculation: Calculation) -> str:
             _calculate(writer, code, probability_steps(calculation), calculation.probability.scores)
             _link(writer, code, calculation.probability)
     body = "\n\n\n".join([*writer.definitions.values(), "\n".join(code.lines)])
-    helpers = [
-        text.strip() for name, text in _HELPERS.items() if name == "_is_empty" or re.search(rf"\b{name}\(", body)
-    ]
     head = [
         f'"""A model that takes at most {calculation.count().total():,} operations. Written by socbench."""\n',
         "import math\n",
         f"COLUMNS = {_labels([column.name for column in calculation.columns])}",
         *([f"CLASSES = {_labels(decision.classes)}"] if decision.classes else []),
     ]
-    return "\n\n\n".join(["\n".join(head), *helpers, body]).replace("\n\n\n\n", "\n\n\n") + "\n"
+    return "\n\n\n".join(["\n".join(head), *_helpers_of(body), body]).replace("\n\n\n\n", "\n\n\n") + "\n"
+
+
+def _helpers_of(body: str) -> list[str]:
+    needed: list[str] = []
+    for name, text in reversed((intake_helpers() | _HELPERS).items()):
+        if any(re.search(rf"\b{name}\b", user) for user in (body, *needed)):
+            needed.insert(0, text.strip())
+    return needed
 
 
 def _labels(labels: Sequence[Any]) -> str:
@@ -144,16 +122,7 @@ def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints) 
     # A pandas row would take a number for a label.
     code.do("row = list(row)")
     for slot, target in writer.start(code, steps):
-        column = writer.calculation.columns[slot]
-        if column.categories is None:
-            cell = f"_days(row[{slot}])" if column.is_date else f"row[{slot}]"
-            code.do(f"{target} = _number({cell}, {slot}, may_be_empty={column.may_be_empty})")
-            continue
-        codes = dict[Any, int | None](column.codes) | ({} if column.may_be_empty else {None: None})
-        entries = "".join(f"    {category!a}: {number},\n" for category, number in codes.items())
-        writer.definitions[slot] = f"CODES_{slot} = {{\n{entries}}}"
-        other = f", other={column.n_codes - 1}" if column.takes_others else ""
-        code.do(f"{target} = _code(row[{slot}], {slot}, CODES_{slot}{other})")
+        code.do(f"{target} = {cell_value(writer.calculation.columns[slot], slot, writer.definitions)}")
     writer.write(steps)
     if unbounded := writer.unbounded(scores):
         code.do(f"_check_finite({writer.language.array(unbounded)})")

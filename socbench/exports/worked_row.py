@@ -10,6 +10,7 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.lines import Lines
+from socbench.calculation.rows import in_pandas
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
@@ -24,8 +25,8 @@ Entries = Iterator[Entry]
 
 
 def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
-    X = _one_row(row)
-    table = calculation.encode(X, calculation.all_steps)
+    rows = calculation.take(_one_row(row), calculation.all_steps)
+    table = rows.table
     answer = calculation.predict_encoded(table)[0]
     # The fewest digits with which the printed arithmetic comes to the model's own answer.
     for digits in (6, 7, 8, 10, 13, 17):
@@ -34,9 +35,11 @@ def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
         if work.gives(answer):
             break
     if calculation.decision.classes:
-        conclusion = [f"Prediction: {printable(str(answer))}", *_probabilities(work, X)]
+        conclusion = [f"Prediction: {printable(str(answer))}", *_probabilities(work, table)]
     else:
         conclusion = [f"Prediction: {', '.join(map(_as_answer, np.atleast_1d(answer)))}"]
+    if rows.surprises:
+        conclusion.append(printable(rows.summary))
     kinds = operations_by_kind(calculation)
     title = (
         f"This row takes {sum(each.operations for each in entries):,} of at most {sum(kinds.values()):,} operations."
@@ -45,6 +48,7 @@ def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
 
 
 def _one_row(row: Any) -> Any:
+    row = in_pandas(row)
     if isinstance(row, dict) or hasattr(row, "to_frame"):
         import pandas as pd
 
@@ -59,11 +63,11 @@ def _as_answer(value: float) -> str:
     return figure(value, max(_ANSWER_DIGITS, len(f"{abs(value):.0f}")) if abs(value) < 1e15 else _ANSWER_DIGITS)
 
 
-def _probabilities(work: "_Work", X: Any) -> list[str]:
+def _probabilities(work: "_Work", table: Floats) -> list[str]:
     calculation, classes = work.calculation, work.names.classes
     if (probability := calculation.probability) is None:
         return []
-    [shares] = calculation.predict_proba(X)
+    [shares] = calculation.predict_proba_encoded(table)
     if len(shares) > 2:
         likeliest = np.argsort(-shares, kind="stable")[:5]
         return ["Probabilities: " + ", ".join(f"{classes[k]} {figure(shares[k], 4)}" for k in likeliest)]

@@ -11,6 +11,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, check_consistent_length
 
+from socbench.data.copies import with_copies
 from socbench.plugin.gate import Gate
 from socbench.search.evaluation import evaluate
 from socbench.search.families import GridFamily
@@ -52,6 +53,8 @@ class ModelBenchmark:
             splits = folds_of(_seeded_splitter(cv), X, y, task, groups, _SEED)
             folds = [Fold(_safe_indexing(X, a), y[a], _safe_indexing(X, b), y[b]) for a, b in splits]
             about_folds = _describe_folds(cv, splits) + ", grouped" * (groups is not None)
+            if cv is None and with_copies(groups, X, y) is not groups:
+                about_folds += ", copies together"
         family = GridFamily.of("model", _seeded(model), {})
         results = evaluate([(family, folds)], metric.scorer)
         row = results.iloc[0]

@@ -17,6 +17,7 @@ from socbench.readers import (  # noqa: F401
     mlp,
     scalers,
     svm,
+    table_encoder,
     trees,
     wrappers,
 )

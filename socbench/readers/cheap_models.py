@@ -1,4 +1,4 @@
-"""The table encoder, and the models that are trained to be cheap."""
+"""The models that are trained to be cheap."""
 
 from dataclasses import replace
 from functools import singledispatch
@@ -9,31 +9,15 @@ import numpy as np
 from socbench.calculation.builder import Builder, Features
 from socbench.calculation.decision import Link
 from socbench.calculation.features import Lookup
-from socbench.calculation.finish import Outcome, plain_labels
+from socbench.calculation.finish import Outcome
 from socbench.calculation.tree_builder import add_trees, join_trees
-from socbench.data.encoding import TableEncoder
 from socbench.models.base import PathModel
 from socbench.models.design import EMPTY, INDICATOR, LOG, Design
 from socbench.models.ensemble import Ensemble
 from socbench.models.network import Network
 from socbench.readers.encoders import indicators
-from socbench.readers.registry import model_reader, step_reader
+from socbench.readers.registry import model_reader
 from socbench.readers.scalers import emptiness
-
-
-@step_reader.register
-def _table(encoder: TableEncoder, build: Builder, features: Features) -> Features:
-    features = build.fill(features, [encoder.fills_.get(place) for place in range(len(features))])
-    for place, contents in enumerate(encoder.contents_):
-        if (codes := encoder.codes_.get(place)) is None:
-            build.declare(features[place], may_be_empty=contents.has_empty, is_date=contents.kind == "date")
-            continue
-        bucket = [encoder.buckets_[place]] if place in encoder.buckets_ else []
-        build.declare(
-            features[place], categories=plain_labels(codes), takes_others=bool(bucket), may_be_empty=None in codes
-        )
-        features[place] = Lookup.of(features[place].slot, np.array([*codes.values(), *bucket], dtype=float))
-    return features
 
 
 @model_reader.register

@@ -12,7 +12,7 @@ from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScale
 from socbench.calculation.arrays import LARGEST, floats
 from socbench.calculation.builder import Builder, Features
 from socbench.calculation.features import Feature, Lookup
-from socbench.calculation.schema import is_empty
+from socbench.calculation.intake import is_empty
 from socbench.calculation.tree_builder import add_trees, join_trees
 from socbench.data.preprocessing import GapImputer
 from socbench.readers.precision import calculated_in, held_as, input_type

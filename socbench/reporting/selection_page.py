@@ -1,10 +1,11 @@
 """report.html: the choice, and what an auditor needs to redo it."""
 
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import pandas as pd
 from matplotlib.figure import Figure
 
+from socbench.calculation.schema import Column
 from socbench.exports.rules import rules_of
 from socbench.exports.wording import label
 from socbench.exports.worked_row import worksheet_of
@@ -39,6 +40,7 @@ def selection_page(selection: "Selection") -> str:
         residuals=embedded(_residuals(holdout)) if is_regression else None,
         confusion=None if is_regression else _confusion(holdout),
         columns=_columns(selection),
+        merges=_merges(selection),
     )
 
 
@@ -74,17 +76,25 @@ def _columns(selection: "Selection") -> Table:
     return Table("The columns", ["column", "role", "what was done"], rows)
 
 
-def _treatment(column: Any, values: pd.Series) -> str:
+def _merges(selection: "Selection") -> Table:
+    rows = [
+        [name, spelling, usual]
+        for name, categories in selection.table.categories.items()
+        for spelling, usual in categories.merged.items()
+    ]
+    return Table("Spellings that were merged", ["column", "spelling", "taken for"], rows)
+
+
+def _treatment(column: Column, values: pd.Series) -> str:
     if column.categories is None:
         kind = "dates, as days since 1970-01-01" if column.is_date else "numbers"
+        kind += f" in {column.form.unit}" if column.form.unit else ""
+        empty = "filled with the median, a term of their own, or routed by a tree"
+        stand_in = "the median"
     else:
-        unseen = "rare and unseen ones share a bucket" if column.takes_others else "an unseen one is refused"
-        kind = f"{values.nunique():,} categories; {unseen}"
-    if n_empty := int(values.isna().sum()):
-        rule = (
-            "a category of their own, or a rare one"
-            if column.categories
-            else "filled with the median, or routed by a tree"
-        )
-        return f"{kind}; {n_empty:,} empty cells, {rule}"
-    return f"{kind}; an empty cell is refused"
+        stand_in = "the rare ones' bucket" if column.takes_others else "the most frequent"
+        kind = f"{values.nunique():,} categories; an unseen one takes {stand_in}"
+        empty = "a category of their own, or a rare one"
+    if column.may_be_empty:
+        return f"{kind}; {values.isna().sum():,} empty cells, {empty}"
+    return f"{kind}; an empty cell takes {stand_in}"

@@ -3,14 +3,16 @@
 from math import isfinite
 from typing import TYPE_CHECKING, Any
 
-from socbench.exports.wording import printable
+from socbench.exports.wording import figure, printable
 from socbench.reporting.labels import is_error, metric_title, score_text
 from socbench.reporting.table import Table
 
 if TYPE_CHECKING:
     from socbench.search.table_search import Scored, Selection
 
-_FEW_ROWS = 5
+_FEW_ROWS, _MOST_NAMED = 5, 5
+# The folds' score is the best of many and so a little hopeful. A holdout that is worse by more is worth a warning.
+_GAP_IN_ERROR, _GAP_IN_POINTS = 0.25, 0.05
 _TITLES = {"chosen": "chosen", "most_accurate": "most accurate", "constant": "constant"}
 
 
@@ -19,6 +21,15 @@ def cautions(selection: "Selection") -> list[str]:
         f"Column {name!r} alone predicts the target almost perfectly. If it is a leak, --drop it."
         for name in selection.giveaways
     ]
+    lines += [*_score_cautions(selection), *selection.table.ordering.cautions]
+    for name, cells in list(selection.wild.items())[:_MOST_NAMED]:
+        places = ", ".join(f"row {row} ({figure(value, 15)})" for row, value in cells.iloc[:_MOST_NAMED].items())
+        more = f" and {len(cells) - _MOST_NAMED:,} more" if len(cells) > _MOST_NAMED else ""
+        lines.append(f"Column {name!r} is far from its other values in {places}{more}. Check for a slip or a code.")
+    for name, categories in selection.table.categories.items():
+        if categories.kept_apart:
+            spellings = "; ".join(", ".join(map(repr, own)) for own in categories.kept_apart[:_MOST_NAMED])
+            lines.append(f"Column {name!r} has spellings of which none is the usual one, kept apart: {spellings}.")
     if selection.search.task_ == "classification":
         counts = selection.table.y.value_counts()
         if rare := [f"{name!r} ({n})" for name, n in counts[counts < _FEW_ROWS].items()]:
@@ -30,23 +41,54 @@ def cautions(selection: "Selection") -> list[str]:
     return lines
 
 
+def _score_cautions(selection: "Selection") -> list[str]:
+    chosen, metric, holdout = selection.models["chosen"], selection.search.scoring_, selection.holdout
+    lines, folds = [], chosen.row["score"]
+    allowed = _GAP_IN_ERROR * abs(folds) if is_error(metric) else _GAP_IN_POINTS
+    if chosen.holdout.high < folds and folds - chosen.holdout.score > allowed:
+        scores = f"{score_text(chosen.holdout.score, metric)} against {score_text(folds, metric)}"
+        lines.append(
+            f"The holdout is much worse than the folds: {metric_title(metric)} {scores}. "
+            "Its rows are unlike the others, so expect no better of new ones."
+        )
+    if selection.search.task_ == "classification" and holdout["predicted"].nunique() == 1:
+        lines.append(
+            f"The chosen model predicts one class, {holdout['predicted'].tolist()[0]!r}, for every row of the holdout."
+        )
+    return lines
+
+
 def data_lines(selection: "Selection") -> list[str]:
     table, search = selection.table, selection.search
     n_folds, n_held = len(selection.models["chosen"].row["fold_scores"]), len(selection.holdout)
     n_columns = table.X.shape[1]
-    held = (
-        "the latest " * (table.times is not None) + f"{n_held:,} rows" + " in whole groups" * (table.groups is not None)
-    )
+    held = f"{n_held:,} rows" if table.ordering.times is None else f"the latest {n_held:,} rows"
+    held += "" if table.ordering.groups is None else " in whole groups"
     lines = [
         f"Read {table.rows_read:,} rows. Predicting {table.y.name!r} ({search.task_}) from {n_columns:,} columns.",
         f"Searched {len(search.results_):,} candidates on {n_folds} folds. The holdout is {held}.",
     ]
+    lines += notes(selection)
     if without := table.rows_read - len(table.y):
         lines.append(f"Left out {without:,} rows without a target.")
     if table.left_out:
         lines.append("Left out: " + ", ".join(f"{name!r} ({why})" for name, why in table.left_out.items()) + ".")
     if search.results_["reason"].str.contains("time limit").any():
         lines.append("The time limit ended the search early.")
+    return lines
+
+
+def notes(selection: "Selection") -> list[str]:
+    """What was decided unasked."""
+    lines = list(selection.table.ordering.notes)
+    if selection.has_copies:
+        lines.append("Some rows are copies of others, and stay together with them (--group none turns this off).")
+    if merged := [repr(name) for name, own in selection.table.categories.items() if own.merged]:
+        lines.append(f"Merged rare spellings in {', '.join(merged)}. The report lists them.")
+    if selection.surprises:
+        lines.append(
+            f"Some cells of the holdout are unlike any in training: {'; '.join(map(str, selection.surprises))}."
+        )
     return lines
 
 
@@ -124,7 +166,7 @@ def terminal_text(selection: "Selection") -> str:
 def as_json(selection: "Selection") -> dict[str, Any]:
     metric, table = selection.search.scoring_, selection.table
 
-    def figure(score: float) -> float | None:
+    def reported(score: float) -> float | None:
         return (abs(score) if is_error(metric) else score) if isfinite(score) else None
 
     def candidate(row: Any) -> dict[str, Any]:
@@ -133,15 +175,17 @@ def as_json(selection: "Selection") -> dict[str, Any]:
             "family": row["family"],
             "soc": int(row["soc"]),
             "size": int(row["size"]),
-            "score": figure(row["score"]),
+            "score": reported(row["score"]),
         }
 
     def refitted(model: "Scored") -> dict[str, Any]:
-        interval = [figure(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=is_error(metric))]
+        interval = [
+            reported(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=is_error(metric))
+        ]
         return candidate(model.row) | {
             "soc": model.soc,
             "size": model.size,
-            "holdout_score": figure(model.holdout.score),
+            "holdout_score": reported(model.holdout.score),
             "holdout_interval": interval,
         }
 
@@ -154,6 +198,9 @@ def as_json(selection: "Selection") -> dict[str, Any]:
         "scoring": metric.removeprefix("neg_"),
         "columns": list(table.X.columns),
         "left_out": table.left_out,
+        "group": None if table.ordering.groups is None else table.ordering.groups.name,
+        "time": None if table.ordering.times is None else table.ordering.times.name,
+        "notes": notes(selection),
         "warnings": cautions(selection),
         **{name: refitted(model) for name, model in selection.models.items()},
         "frontier": [

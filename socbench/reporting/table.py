@@ -8,7 +8,8 @@ from dataclasses import dataclass
 
 from tabulate import tabulate
 
-_FORMULA_START = re.compile(r"\s*[=+\-@]")
+# Signs alone, as in the classes + and --, are text to a spreadsheet.
+_FORMULA_START = re.compile(r"\s*[=+\-@](?![-+/\s]*$)")
 _NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?( ± [\d.]+)?%?")
 _MARKUP = re.compile(r"[\\`*|<>\[\]&$~]|(?<![^\W_])_|_(?![^\W_])")
 

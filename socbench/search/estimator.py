@@ -17,6 +17,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing, check_r
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
 
+from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
 from socbench.data.encoding import Contents, TableEncoder, as_frame, contents_of
 from socbench.errors import InputError, NoCandidateError
@@ -261,7 +262,7 @@ class TradeoffSearchCV(BaseEstimator):
     def _checked(self, X: Any, y: Any, reset: bool, as_table: bool) -> tuple[Any, Any]:
         if y is None:
             raise InputError("TradeoffSearchCV requires y to be passed, but the target y is None.")
-        if as_table and not isinstance(X, pd.DataFrame):
+        if as_table and not isinstance(X := in_pandas(X), pd.DataFrame):
             X = as_frame(X).infer_objects().to_numpy()
         validate_data(self, X, skip_check_array=True, reset=reset)
         labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
@@ -291,7 +292,7 @@ class TradeoffSearchCV(BaseEstimator):
             return Fold(_safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test])
         encoder = TableEncoder(self._contents).fit(_safe_indexing(X, train))
         # The whole table at once, so that an error names the user's own row.
-        table = encoder.transform(X)
+        table = encoder.take(X).table
         return Fold(table[train], y[train], table[test], y[test], encoder)
 
     def _refit(self, X: Any, y: Any, limits: Limits, deadline: float) -> Self:
@@ -308,6 +309,9 @@ class TradeoffSearchCV(BaseEstimator):
             soc, size = self._refit_counts[index] = calculation.count().total(), calculation.size()
             if limits.affords(soc, size):
                 break
+        if self._parts[index][1]:
+            whole = calculation_of(model)
+            model[0].used_ = whole.columns_read_by(whole.all_steps)
         row = self.results_.loc[index]
         self.best_estimator_, self.best_soc_, self.best_size_ = model, soc, size
         self.best_index_, self.best_params_, self.best_score_ = index, row["params"], float(row["score"])
@@ -336,7 +340,7 @@ class TradeoffSearchCV(BaseEstimator):
         fold = Fold(X, np.asarray(y))
         if is_prepared:
             encoder = TableEncoder(self._contents)
-            fold = Fold(encoder.fit_transform(X), fold.y, preparation=encoder)
+            fold = Fold(encoder.fit(X).take(X).table, fold.y, preparation=encoder)
         is_limited = deadline < inf and not part.may_be_dropped and part.name != "constant"
         # The time of a shared fit is booked on one of the candidates that share it.
         seconds = self.results_.loc[[other is part for other, _ in self._parts], "fit_time"].sum()

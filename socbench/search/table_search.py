@@ -9,15 +9,19 @@ import pandas as pd
 from sklearn import metrics
 
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.rows import Surprise
 from socbench.counting import calculation_of
-from socbench.data.encoding import Contents, contents_of
+from socbench.data.copies import with_copies
+from socbench.data.encoding import Contents, TableEncoder, contents_of
 from socbench.data.screening import giveaways
-from socbench.data.table_files import tidy
+from socbench.data.spellings import tidy
 from socbench.data.training_table import TrainingTable
 from socbench.errors import InputError
+from socbench.models.wild import wild_cells
 from socbench.search.catalogue import Problem
 from socbench.search.estimator import TradeoffSearchCV
 from socbench.search.holdout import HoldoutScore, holdout_scores
+from socbench.search.rare_classes import usable_splits
 from socbench.search.scoring import Metric, default_scoring, inferred_task, stated_task
 from socbench.search.selection import Limits
 from socbench.search.splitting import Split, forward_folds, shuffled_folds
@@ -33,7 +37,7 @@ _SCORES_OF_ONE_CLASS = {
 
 
 class _Search(TradeoffSearchCV):
-    """Knows which categories and empty cells the holdout has too, so that the saved model takes every row."""
+    """Knows the columns' kinds and wild cells from the holdout too, but nothing of its targets."""
 
     whole: pd.DataFrame
     decision: dict[str, Any]
@@ -66,6 +70,9 @@ class Selection:
     choices: list[pd.Series]  # for each drop from 0 to 15 percent
     holdout: pd.DataFrame  # actual and predicted, by the file's row numbers
     giveaways: list[str]
+    has_copies: bool
+    surprises: list[Surprise]  # in the holdout
+    wild: dict[str, pd.Series]  # each column's wild cells
 
     @property
     def beats_constant(self) -> bool:
@@ -77,17 +84,18 @@ def search_table(
 ) -> Selection:
     """`options` are those of `TradeoffSearchCV`."""
     task = stated_task(options.pop("task", None), options.get("scoring"), []) or inferred_task(table.y)
+    if task == "classification" and table.doubt_as_classes:
+        raise InputError(table.doubt_as_classes)
     decision = _decision(table.y, task, positive, threshold)
     options["scoring"] = _scoring(options.get("scoring") or default_scoring(task, table.y), table.y, decision)
-    rest, held = _holdout(table, task, seed)
-    X, y, groups, times = (
-        None if each is None else each.iloc[rest] for each in (table.X, table.y, table.groups, table.times)
-    )
-    search = _Search(
-        task=task, cv=None if times is None else forward_folds(times, groups), random_state=seed, **options
-    )
+    ordering = table.ordering
+    groups = with_copies(ordering.groups, table.X, table.y) if ordering.joins_copies else ordering.groups
+    metric = Metric.of(options["scoring"])
+    rest, held, folds = _holdout_and_folds(table, groups, task, metric, seed)
+    X, y = table.X.iloc[rest], table.y.iloc[rest]
+    search = _Search(task=task, cv=folds, random_state=seed, **options)
     search.whole, search.decision = table.X, decision
-    search.fit(X, y, groups)
+    search.fit(X, y)
 
     limits, results = Limits(search.max_drop, None, search.max_soc, search.max_size, search.confidence), search.results_
     rows = {
@@ -99,17 +107,21 @@ def search_table(
         name: search.best_estimator_ if row.name == search.best_index_ else search.rebuild(row.name, X, y)
         for name, row in rows.items()
     }
-    X_held, y_held = table.X.iloc[held], table.y.iloc[held]
+    # Encoded here, since a model's own `predict` would refuse a holdout whose categories are mostly new.
+    X_held, y_held = TableEncoder(contents_of(table.X)).fit(X).take(table.X.iloc[held]), table.y.iloc[held]
     with warnings.catch_warnings(action="ignore"):
         scores = holdout_scores(
-            fitted,
-            X_held,
+            {name: model[-1] for name, model in fitted.items()},
+            X_held.table,
             y_held,
-            None if table.groups is None else table.groups.iloc[held],
-            Metric.of(options["scoring"]),
+            None if groups is None else np.asarray(groups)[held],
+            metric,
         )
     counted = {name: calculation_of(model, count_only=True) for name, model in fitted.items()}
-    calculation = replace(calculation_of(search), target=str(table.y.name), reading=table.reading)
+    calculation = calculation_of(search)
+    columns = [replace(each, form=table.forms.get(each.name, each.form)) for each in calculation.columns]
+    calculation = replace(calculation, columns=columns, target=str(table.y.name))
+    used = {columns[slot].name for slot in calculation.columns_read_by(calculation.steps)}
     return Selection(
         table,
         search,
@@ -117,15 +129,38 @@ def search_table(
         calculation,
         {name: Scored(rows[name], counted[name].count().total(), counted[name].size(), scores[name]) for name in rows},
         [search.choice(replace(limits, max_drop=percent / 100)) for percent in range(16)],
-        pd.DataFrame({"actual": y_held, "predicted": calculation.predict(X_held)}),
+        pd.DataFrame({"actual": y_held, "predicted": calculation.predict_encoded(X_held.table)}),
         giveaways(table.X, table.y, task == "regression"),
+        groups is not ordering.groups,
+        [each for each in X_held.surprises if each.column.name in used],
+        _wild(table, task),
     )
 
 
-def _holdout(table: TrainingTable, task: str, seed: int) -> Split:
-    if table.times is not None:
-        return forward_folds(table.times, table.groups, 1, HOLDOUT_SHARE)[0]
-    return shuffled_folds(table.y, task, table.groups, seed, round(1 / HOLDOUT_SHARE))[0]
+def _holdout_and_folds(
+    table: TrainingTable, groups: Any, task: str, metric: Metric, seed: int
+) -> tuple[Any, Any, list[Split]]:
+    """The rows to search, those of the holdout, and the folds within the first."""
+    y, times = table.y.to_numpy(), table.ordering.times
+    try:
+        if times is None:
+            rest, held = shuffled_folds(y, task, groups, seed, round(1 / HOLDOUT_SHARE))[0]
+        else:
+            rest, held = forward_folds(times, groups, 1, HOLDOUT_SHARE)[0]
+        groups = None if groups is None else np.asarray(groups)[rest]
+        folds = (
+            shuffled_folds(y[rest], task, groups, seed) if times is None else forward_folds(times.iloc[rest], groups)
+        )
+        return rest, held, usable_splits(folds, y[rest], metric, warn=False) if task == "classification" else folds
+    except InputError as error:
+        # The cause may be a group or a time that the user never asked for.
+        raise InputError(" ".join([str(error), *table.ordering.notes])) from error
+
+
+def _wild(table: TrainingTable, task: str) -> dict[str, pd.Series]:
+    columns = [table.y] if task == "regression" else []
+    columns += [column for _, column in table.X.items() if column.dtype.kind == "f"]
+    return {str(each.name): own for each in columns if len(own := each[wild_cells(each.to_numpy(float))])}
 
 
 def _decision(y: pd.Series, task: str, positive: str | None, threshold: float | None) -> dict[str, Any]:
@@ -136,7 +171,9 @@ def _decision(y: pd.Series, task: str, positive: str | None, threshold: float | 
         raise InputError("--positive and --threshold need a target of two classes.")
     if positive is None or tidy(positive) not in map(tidy, classes):
         raise InputError(f"Give --positive as one of the classes: {classes[0]!r} or {classes[1]!r}.")
-    decision: dict[str, Any] = {"positive": list(map(tidy, classes)).index(tidy(positive))}
+    decision: dict[str, Any] = {
+        "positive": classes.index(positive) if positive in classes else list(map(tidy, classes)).index(tidy(positive))
+    }
     if threshold is not None and not 0 < threshold < 1:
         raise InputError(f"--threshold must be a probability between 0 and 1, not {threshold}.")
     # A stated threshold takes the place of class weights, which would move it.

@@ -1,0 +1,124 @@
+"""Take in a table: match its columns to a model's, and account for the cells that training never had."""
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.schema import Column, Taken
+from socbench.errors import CellError, InputError, UnfamiliarCellWarning
+
+# In fewer rows, a column can be mostly new by chance.
+_ROWS_TO_JUDGE_A_COLUMN = 20
+
+
+class Surprise(NamedTuple):
+    """The rows of a column that hold one kind of cell which training never had."""
+
+    column: Column
+    kind: str  # empty, new or far
+    rows: Ints
+    first_cell: Any
+
+    @property
+    def cause(self) -> str:
+        if self.kind == "empty":
+            return "the cell is empty (NaN), and none was in training"
+        if self.kind == "new":
+            return f"{self.first_cell!r} was not seen in training"
+        return f"{self.first_cell} is far outside the range of training"
+
+    def __str__(self) -> str:
+        what = {"empty": "empty", "new": f"new, such as {self.first_cell!r}"}
+        return f"{self.column.name!r} has {len(self.rows):,} " + what.get(
+            self.kind, f"far outside the range of training, such as {self.first_cell}"
+        )
+
+
+@dataclass(frozen=True)
+class Rows:
+    table: Floats
+    surprises: list[Surprise]
+
+    def checked(self, strict: bool = False) -> Floats:
+        """The table, after one warning that counts the surprises. A column that is mostly stand-ins is refused."""
+        if strict and self.surprises:
+            raise _refusal(min(self.surprises, key=lambda each: each.rows[0]))
+        replaced: dict[str, int] = {}
+        for each in self.surprises:
+            if each.kind == "empty" or (each.kind == "new" and not each.column.expects_new):
+                n = replaced[each.column.name] = replaced.get(each.column.name, 0) + len(each.rows)
+                if _ROWS_TO_JUDGE_A_COLUMN <= len(self.table) < 2 * n:
+                    raise _refusal(each, f". With {n:,} of {len(self.table):,} cells like it, the column seems wrong")
+        if self.surprises:
+            warnings.warn(self.summary, UnfamiliarCellWarning, stacklevel=4)
+        return self.table
+
+    @property
+    def summary(self) -> str:
+        text = f"Some cells are unlike any in training: {'; '.join(map(str, self.surprises))}."
+        if all(each.kind == "far" for each in self.surprises):
+            return text
+        return f"{text} The rare categories' entry or a typical value stands in for those that are new or empty."
+
+
+def _refusal(surprise: Surprise, more: str = "") -> CellError:
+    return CellError(surprise.column.name, int(surprise.rows[0]) + 1, surprise.cause + more)
+
+
+def take_rows(X: Any, columns: Sequence[Column], used: Sequence[int], named: bool) -> Rows:
+    """One number for each cell of the `used` columns. A DataFrame is matched by name, if the model has names."""
+    X = in_pandas(X.toarray() if hasattr(X, "toarray") else X)
+    if named and hasattr(X, "columns"):
+        places = _places_by_name(list(X.columns), [columns[index].name for index in used])
+    else:
+        X = X if hasattr(X, "shape") else np.array(X, dtype=object)
+        if len(X.shape) != 2 or X.shape[1] != len(columns):
+            raise InputError(f"The model takes rows of {len(columns)} values, but the input has shape {X.shape}.")
+        places = list(used)
+    if _is_ready(X, places, columns, used) and np.isfinite(table := np.asarray(X, dtype=np.float64)).all():
+        return Rows(table, [])
+    table, surprises = np.zeros((len(X), len(columns)), order="F"), []
+    for index, place in zip(used, places, strict=True):
+        cells = X.iloc[:, place] if hasattr(X, "iloc") else X[:, place]
+        taken = columns[index].take(cells)
+        table[:, index] = taken.values
+        surprises += _surprises(columns[index], cells, taken)
+    return Rows(table, surprises)
+
+
+def in_pandas(X: Any) -> Any:
+    """A table of polars or Arrow as one of pandas, and anything else as it is."""
+    return X.to_pandas() if hasattr(X, "to_pandas") else X
+
+
+def _surprises(column: Column, cells: Any, taken: Taken) -> list[Surprise]:
+    found = []
+    for kind in ("new", "empty", "far"):
+        if len(rows := np.flatnonzero(getattr(taken, kind))):
+            found.append(Surprise(column, kind, rows, cells.take(rows[:1]).tolist()[0]))
+    return found
+
+
+def _places_by_name(given: list[Any], wanted: list[str]) -> list[int]:
+    places = {name: place for place, name in enumerate(given)}
+    if absent := [name for name in wanted if name not in places]:
+        raise InputError(f"The model needs columns that the table lacks: {', '.join(map(repr, absent))}.")
+    if len(places) < len(given) and (twice := [name for name in wanted if given.count(name) > 1]):
+        raise InputError(f"The table has two columns named {twice[0]!r}.")
+    return [places[name] for name in wanted]
+
+
+def _is_ready(X: Any, places: list[int], columns: Sequence[Column], used: Sequence[int]) -> bool:
+    """Whether the input already is the table of numbers, which then needs no copy."""
+    types = X.dtypes if hasattr(X, "dtypes") else [X.dtype]
+    return (
+        X.shape[1] == len(columns)
+        and places == list(used)
+        and all(columns[index].categories is None for index in used)
+        and all(column.range is None for column in columns)
+        and all(isinstance(each, np.dtype) and each.kind in "biuf" for each in set(types))
+    )

@@ -1,0 +1,59 @@
+"""Rows that are copies of each other. Parted by a fold, they reward a model for remembering noise."""
+
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from socbench.calculation.rows import in_pandas
+from socbench.data.screening import as_groups
+
+# Columns that depend on each other make equal rows up to a few times as common as independent ones would.
+_TIMES_CHANCE = 4
+# Copies share their target. Rows that are equal by chance often do not.
+_AGREEING_PAIRS = 0.8
+
+
+def with_copies(groups: Any, X: Any, y: Any) -> Any:
+    """The groups, joined so that copies stay together too. Without copies, the same object."""
+    copies = _copies(X, y)
+    if copies is None or groups is None:
+        return groups if copies is None else copies
+    own = pd.factorize(np.asarray(groups), use_na_sentinel=False)[0]
+    n = own.max() + copies.max() + 2
+    links = coo_array((np.ones(len(own)), (own, own.max() + 1 + copies)), (n, n))
+    joined = connected_components(links, directed=False)[1][own]
+    is_unchanged = len(np.unique(joined)) == own.max() + 1
+    return groups if is_unchanged or as_groups(pd.Series(joined)) is None else joined
+
+
+def _copies(X: Any, y: Any) -> Any:
+    """A number for each set of equal rows; or None, where so few rows are possible that they repeat by chance."""
+    # A user's own pipeline may take what is no table, such as images or lists of words.
+    with suppress(TypeError, ValueError):
+        frame = pd.DataFrame(in_pandas(X))
+        rows = pd.util.hash_pandas_object(frame, index=False).to_numpy()
+        if len(rows) != len(y) or (groups := as_groups(pd.Series(rows))) is None:
+            return None
+        equal, agreeing = _pairs(groups), _pairs(pd.DataFrame({"row": rows, "y": np.ravel(y)}))
+        by_chance = len(rows) ** 2 / 2 * np.prod([_chance_of_a_match(each, equal) for _, each in frame.items()])
+        if agreeing >= max(_AGREEING_PAIRS * equal, _TIMES_CHANCE * by_chance):
+            return groups.to_numpy()
+    return None
+
+
+def _pairs(values: Any) -> float:
+    counts = values.value_counts(dropna=False).to_numpy(float)
+    return float(counts @ (counts - 1) / 2)
+
+
+def _chance_of_a_match(column: pd.Series, equal_rows: float) -> float:
+    """That two rows have the same cell: as often as rows that are no copies do, or as the possible values allow."""
+    seen = (_pairs(column) - equal_rows) / (len(column) * (len(column) - 1) / 2 - equal_rows)
+    if column.dtype.kind not in "iuf" or len(values := np.unique(column.dropna().to_numpy(float))) < 2:
+        return max(seen, 1 / int(column.nunique(dropna=False)))
+    step = np.diff(values).min()
+    return max(seen, float(step / (np.ptp(values) + step)))

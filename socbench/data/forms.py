@@ -1,0 +1,209 @@
+"""The one place that decides a column's kind and form, and that reads cells in a form once it is decided."""
+
+import re
+from collections import Counter
+from dataclasses import dataclass, field, replace
+from datetime import date
+from functools import cached_property
+from typing import Any, ClassVar
+
+import numpy as np
+import pandas as pd
+
+from socbench.calculation.schema import Form
+from socbench.data.cells import Cells
+from socbench.data.notations import UNIT, DateParts, numbers_of
+from socbench.errors import InputError
+
+# A column with up to this many cells of another kind, or this share, or with more distinct ones that fit than
+# categories usually have, keeps its kind. The other cells are then refused as typos.
+_FEW_TYPOS, _SHARE_OF_TYPOS, _MOST_CATEGORIES = 2, 0.1, 20
+# Fewer distinct values with a unit, such as "36 months" and "60 months", do as well as categories.
+_FEWEST_AMOUNTS = 10
+# A column of years with two digits may reach this far past today, as due dates do.
+_YEARS_AHEAD = 10
+_CODE, _NO_CODE = r"^0[0-9]+$", r"[0-9][.,][0-9]*[1-9]|^-[0-9]"
+# A point that cannot part thousands.
+_DECIMAL_POINT = r"\.(?:[0-9]{0,2}$|[0-9]{4}|[0-9]*[eE])|^[-+]?(?:0?|[0-9]{4,})\."
+
+
+@dataclass
+class Written:
+    """Cells that can be read in two ways: with either decimal mark, or with the day or the month first."""
+
+    cells: Cells
+    form: Form = field(default_factory=Form)
+
+    kind: ClassVar[str]
+    option: ClassVar[str]  # the field of `Form`, and the option, that says which way
+    ways: ClassVar[tuple[str, str]]
+    doubt: ClassVar[str]
+
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        """The distinct cells' values in each way, with NaN where it cannot read them."""
+        raise NotImplementedError
+
+    def usual_way(self) -> Any:
+        """The distinct cells for which the first way goes without saying."""
+        raise NotImplementedError
+
+    def plain(self, way: str | None) -> pd.Series | None:
+        """The values by row, if they need none of this."""
+        raise NotImplementedError
+
+    @property
+    def way(self) -> str | None:
+        return getattr(self.form, self.option)  # type: ignore[no-any-return]
+
+    def settled(self, way: str | None) -> Form:
+        return replace(self.form, **{self.option: way})  # type: ignore[arg-type]
+
+    @cached_property
+    def fits(self) -> Any:
+        return np.logical_or(*(~np.isnan(values) for values in self.readings.values()))
+
+    def only(self, way: str) -> Any:
+        """The distinct cells that the other way cannot read."""
+        return self.fits & np.isnan(self.readings[self.ways[way == self.ways[0]]])
+
+    @cached_property
+    def are_unclear(self) -> Any:
+        first, second = self.readings.values()
+        return (first != second) & ~np.isnan(first) & ~np.isnan(second)
+
+    def evidence(self) -> str | None:
+        """The way in which more of the cells can be read, if there is one."""
+        first, second = (self.only(way).sum() for way in self.ways)
+        return None if first == second else self.ways[int(second > first)]
+
+    def contrary(self) -> str:
+        """Where a cell shows that the file is not written in the form's way, if one does."""
+        if self.plain(self.way) is not None:
+            return ""
+        found = self.only(self.ways[(self.way or self.ways[0]) == self.ways[0]])
+        return self.cells.first(found) if found.any() else ""
+
+    def refuse_unclear(self, among: Any = True, why: str = "") -> None:
+        if (unclear := self.are_unclear & among).any():
+            choices = " or ".join(f"--{self.option} {way}" for way in self.ways)
+            raise InputError(f"{self.cells.first(unclear)} {self.doubt}{why}. Give {choices}")
+
+    def values(self, insist: bool, advice: str = "") -> pd.Series:
+        """Each cell by itself. Unless we `insist` on the form's way, one that only the other way can read is read."""
+        if (plain := self.plain(self.way)) is not None:
+            return plain
+        if self.way is None:
+            self.refuse_unclear(~self.usual_way())
+        way = self.way or self.ways[0]
+        values, others = self.readings[way], self.readings[self.ways[way == self.ways[0]]]
+        if not insist:
+            values = np.where(np.isnan(values), others, values)
+        if (wrong := np.isnan(values) & ~self.cells.is_blank).any():
+            how = f" as with --{self.option} {way}" if self.fits[wrong][0] else ""
+            raise InputError(f"{self.cells.first(wrong)} is not a {self.kind}{how}.{advice}")
+        return self.cells.by_row(values)
+
+
+class Numbers(Written):
+    kind, option, ways, doubt = "number", "decimal", (".", ","), "could hold thousands or decimals"
+
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        typed = self.cells.typed_numbers()
+        return {mark: np.fmax(numbers_of(self.cells.texts, mark, self.form.unit), typed) for mark in self.ways}
+
+    def usual_way(self) -> Any:
+        return ~self.cells.texts.str.contains(",").to_numpy(bool, na_value=False)
+
+    def plain(self, way: str | None) -> pd.Series | None:
+        column = self.cells.column
+        if self.cells.plain_numbers is None or (way == "," and self.cells.has_text(r"\.")):
+            return None
+        return pd.Series(self.cells.plain_numbers, column.index, name=column.name)
+
+    def evidence(self) -> str | None:
+        if self.cells.plain_numbers is None:
+            return super().evidence()
+        return "." if self.cells.has_text(_DECIMAL_POINT) else None
+
+    def values(self, insist: bool, advice: str = "") -> pd.Series:
+        numbers = super().values(insist, advice)
+        if np.isinf(numbers).any():
+            raise InputError(f"Column {numbers.name!r}, row {np.isinf(numbers).idxmax()}: the value is infinite.")
+        return numbers
+
+
+class Dates(Written):
+    kind, option, ways, doubt = "date", "dates", ("dmy", "mdy"), "could have the day or the month first"
+
+    @cached_property
+    def parts(self) -> DateParts:
+        return DateParts(self.cells.texts)
+
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        typed = self.cells.typed_dates()
+        return {order: np.fmax(self.parts.dates(order, self.form.first_year), typed) for order in self.ways}
+
+    def usual_way(self) -> Any:
+        return self.parts.are_dotted
+
+    def plain(self, way: str | None) -> pd.Series | None:
+        column = self.cells.column
+        return pd.to_datetime(column, utc=True).dt.tz_convert(None) if column.dtype.kind == "M" else None
+
+    def evidence(self) -> str | None:
+        if self.plain(None) is not None:
+            return None
+        return super().evidence() or ("dmy" if self.parts.are_dotted.any() else None)
+
+
+def recognise(cells: Cells) -> Written | None:
+    """The column as numbers or as dates, with all of its form but the way. None is text."""
+    if cells.column.dtype.kind == "M":
+        return Dates(cells, Form(first_year=first_year(np.zeros(0), cells.column.dt.year.dropna().to_numpy())))
+    numbers = Numbers(cells)
+    if cells.plain_numbers is not None or _mostly(numbers.fits, cells):
+        return None if _are_codes(cells) else numbers
+    dates, typed = Dates(cells), cells.typed_dates()
+    if _mostly(dates.parts.look_like_dates | ~np.isnat(typed), cells):
+        short, full = dates.parts.written_years()
+        typed_years = typed[~np.isnat(typed)].astype("M8[Y]").astype(int) + 1970
+        dates.form = Form(first_year=first_year(short, np.append(full, typed_years)))
+        return dates
+    return _with_a_unit(cells)
+
+
+def _mostly(fits: Any, cells: Cells) -> bool:
+    rows = cells.rows * ~cells.is_blank
+    n_fitting, n_others = rows[fits].sum(), rows[~fits].sum()
+    are_typos = n_others <= max(_FEW_TYPOS, _SHARE_OF_TYPOS * rows.sum()) or fits.sum() > _MOST_CATEGORIES
+    return bool(n_fitting > n_others and are_typos)
+
+
+def _are_codes(cells: Cells) -> bool:
+    """A leading zero marks a code, unless there are fractions or negative numbers too."""
+    if cells.plain_numbers is not None and (np.trunc(cells.plain_numbers) < cells.plain_numbers).any():
+        return False
+    return cells.has_text(_CODE) and not cells.has_text(_NO_CODE)
+
+
+def first_year(short: Any, full: Any) -> int:
+    """Of the century that keeps years of two digits together with the full ones, and not far in the future."""
+    today, ends = date.today().year, [full.min(), full.max()] if len(full) else []
+    if not len(short):
+        return Form.century_around(*map(int, ends)) if ends else Form.first_year
+    choices = [(short - first) % 100 + first for first in range(1900, today + _YEARS_AHEAD - 98)]
+    years = min(choices, key=lambda years: (np.ptp([*years, *ends]), abs(years.max() - today)))
+    return Form.century_around(int(years.min()), int(years.max()))
+
+
+def _with_a_unit(cells: Cells) -> Numbers | None:
+    sample = cells.distinct[~cells.is_blank].iloc[: 2 * _MOST_CATEGORIES]
+    units = Counter(found[1] for each in sample if (found := re.match(UNIT, str(each), re.IGNORECASE)))
+    if not units or units.most_common(1)[0][1] < _FEWEST_AMOUNTS:
+        return None
+    numbers = Numbers(cells, Form(unit=units.most_common(1)[0][0]))
+    # Other words among them, such as "10+ years", are categories and no typos.
+    return numbers if cells.rows[~numbers.fits & ~cells.is_blank].sum() <= _FEW_TYPOS else None

@@ -1,0 +1,26 @@
+"""The encoder in front of the named families. Its columns are the calculation's own."""
+
+from dataclasses import fields, replace
+
+import numpy as np
+
+from socbench.calculation.builder import Builder, Features
+from socbench.calculation.features import Feature, Lookup
+from socbench.calculation.schema import Column
+from socbench.data.encoding import TableEncoder
+from socbench.readers.registry import refuse, step_reader
+
+
+@step_reader.register
+def _table(encoder: TableEncoder, build: Builder, features: Features) -> Features:
+    return [_declared(encoder, build, *pair) for pair in zip(encoder.columns_, features, strict=True)]
+
+
+def _declared(encoder: TableEncoder, build: Builder, column: Column, feature: Feature) -> Feature:
+    if getattr(feature, "fill", None) is not None:
+        if column.categories is not None:
+            raise refuse(encoder, "an imputer of categories before it")
+        # The imputer's value takes the place of the stand-in.
+        column = replace(column, may_be_empty=True)
+    build.declare(feature, **{each.name: getattr(column, each.name) for each in fields(Column) if each.name != "name"})
+    return feature if column.categories is None else Lookup.of(feature.slot, np.arange(float(column.n_codes)))

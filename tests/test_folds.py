@@ -1,0 +1,92 @@
+"""Folds protect the user who does not know to ask."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from socbench import TradeoffSearchCV
+
+random = np.random.default_rng(0)
+NOISE = pd.DataFrame(random.normal(size=(200, 4)).round(3), columns=list("abcd")).assign(
+    y=random.choice(["p", "q"], 200)
+)
+TREE = ["--families", "tree", "--max-drop", 0]
+
+
+def holdout(result):
+    return result["chosen"]["holdout_score"]
+
+
+def test_copies_stay_together(select):
+    tripled = pd.concat([NOISE] * 3).sample(frac=1, random_state=0)
+    found = select(tripled.assign(line=range(600))[["line", *NOISE]], *TREE)
+    assert holdout(found) < 0.65 < 0.7 < holdout(select(tripled, *TREE, "--group", "none"))
+    assert "copies" in found["notes"][0]
+
+
+@pytest.mark.parametrize("columns", [["a"], list("abcd")])
+@pytest.mark.parametrize("copied", [NOISE, NOISE[NOISE["y"] == "p"]], ids=["all rows", "one class"])
+def test_copies_stay_together_in_python(columns, copied):
+    rows = pd.concat([NOISE, copied, copied])
+    search = TradeoffSearchCV(["tree"], max_drop=0, scoring="balanced_accuracy", random_state=0)
+    assert search.fit(rows[columns] * np.pi + rows[["b"]].to_numpy() / 997, rows["y"]).best_score_ < 0.62
+
+
+def test_rows_that_repeat_by_chance_are_no_copies(select):
+    switches = pd.DataFrame(np.random.default_rng(0).integers(2, size=(600, 5)), columns=list("abcde"))
+    found = select(switches.assign(y=switches.sum(axis=1) % 2), *TREE)
+    assert (holdout(found), found["notes"]) == (1, [])
+
+
+@pytest.mark.parametrize(
+    ("name", "label", "arguments"),
+    [("patient_id", int, []), ("PatientID", "P{:03}".format, []), ("subject", int, ["--drop", "subject"])],
+)
+def test_a_repeating_identifier_is_the_group(name, label, arguments, select):
+    units = np.arange(600) // 6
+    visits = NOISE.iloc[units].reset_index(drop=True)
+    visits[list("abcd")] += np.random.default_rng(1).normal(scale=0.01, size=(600, 4))
+    visits.insert(0, name, [label(each + 1) for each in units])
+    found = select(visits, *TREE, *arguments)
+    assert (found["group"], name in found["columns"]) == (name, False)
+    assert f"{name!r} repeats, so it is the group" in found["notes"][0]
+    assert holdout(found) < 0.7 < holdout(select(visits, *TREE, "--group", "none"))
+
+
+WALK = pd.DataFrame(
+    {
+        "day": pd.date_range("2020-01-01", periods=500),
+        "x": random.normal(size=500),
+        "y": random.normal(size=500).cumsum(),
+    }
+)
+
+
+@pytest.mark.parametrize("step", [1, -1], ids=["oldest first", "newest first"])
+def test_a_sorted_date_is_the_time(step, select):
+    found, mixed = select(WALK[::step], *TREE), select(WALK[::step], *TREE, "--time", "none")
+    assert (found["time"], mixed["time"]) == ("day", None)
+    assert "sorted by 'day', so it is the time" in found["notes"][0]
+    assert holdout(found) == holdout(select(WALK[::step], *TREE, "--time", "day")) > 2 * holdout(mixed)
+
+
+def test_a_date_in_no_order_is_a_column(select):
+    found = select(WALK.sample(frac=1, random_state=0), *TREE)
+    assert (found["time"], found["columns"]) == (None, ["day", "x"])
+
+
+def test_units_that_span_the_time_are_named(select):
+    panel = WALK.assign(day=WALK["day"].iloc[np.arange(500) // 25].to_numpy(), customer_id=np.arange(500) % 25)
+    panel = panel[["customer_id", *WALK]]
+    assert any("give --time 'day' --group none" in line for line in select(panel, *TREE)["warnings"])
+    assert any("'customer_id' repeats throughout" in line for line in select(panel, *TREE, "--time", "day")["warnings"])
+
+
+def test_a_holdout_far_below_the_folds_is_said_at_the_top(select):
+    drifted = WALK.assign(y=3 * WALK["x"] + np.sin(np.arange(500)) + 9 * (np.arange(500) >= 400))
+    assert select(drifted, *TREE)["warnings"][0].startswith("The holdout is much worse than the folds: MAE ")
+
+
+def test_one_class_for_every_row_is_said_at_the_top(select):
+    found = select(NOISE.assign(y=np.where(np.arange(200) % 4, "p", "q")), *TREE, "--max-soc", 1)
+    assert found["warnings"][0] == "The chosen model predicts one class, 'p', for every row of the holdout."

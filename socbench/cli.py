@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import warnings
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
@@ -30,7 +31,10 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # As with Ctrl-C, so that the workers are stopped too.
     earlier = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        status = getattr(import_module(f"socbench.commands.{module}"), function)(options)
+        with warnings.catch_warnings():
+            # Without the file and the line of code, which mean nothing to the user of a command.
+            warnings.showwarning = lambda message, *_, **__: _say(f"warning: {message}")
+            status = getattr(import_module(f"socbench.commands.{module}"), function)(options)
         sys.stdout.flush()
         return status or 0
     except BrokenPipeError:
@@ -50,8 +54,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _stop(cause: object, status: int) -> int:
-    print("socbench:", " ".join(str(cause).splitlines()), file=sys.stderr)
+    _say(cause)
     return status
+
+
+def _say(message: object) -> None:
+    print("socbench:", " ".join(str(message).splitlines()), file=sys.stderr)
 
 
 def _share(text: str) -> float:

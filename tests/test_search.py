@@ -289,6 +289,13 @@ def test_time_limit_keeps_what_finished(monkeypatch):
         assert search(None, scoring=scoring, time_limit=1).fit(X, y).best_soc_ == 1
 
 
+def test_the_command_says_when_the_time_allowed_nothing(command):
+    pd.DataFrame(X).add_prefix("x").assign(y=y).to_csv("t.csv", index=False)
+    status, output, errors = command("select", "t.csv", "--target", "y", "--time-limit", 1e-9)
+    assert (status, errors) == (0, "socbench: warning: Only the constant finished within time_limit=1e-09.\n")
+    assert "The time limit ended the search early" in output
+
+
 def test_progress_bar(capsys):
     search(["tree"]).fit(X, y)
     assert not capsys.readouterr().err

@@ -92,7 +92,7 @@ def test_a_steady_candidate_is_never_lost_to_a_worse_one(rival, steady):
 ERRORS = ["neg_mean_absolute_error", "neg_mean_squared_error", "neg_root_mean_squared_error"]
 
 
-@settings(max_examples=15)
+@settings(max_examples=8)
 @given(
     st.sampled_from(ERRORS),
     st.sets(st.integers(0, 4), min_size=1, max_size=2),

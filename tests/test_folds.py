@@ -40,7 +40,7 @@ def test_rows_that_repeat_by_chance_are_no_copies(select):
 
 @pytest.mark.parametrize(
     ("name", "label", "arguments"),
-    [("patient_id", int, []), ("PatientID", "P{:03}".format, []), ("subject", int, ["--drop", "subject"])],
+    [("patient_id", int, []), ("animal", "A-{:03}".format, []), ("subject", int, ["--drop", "subject"])],
 )
 def test_a_repeating_identifier_is_the_group(name, label, arguments, select):
     units = np.arange(600) // 6

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -119,3 +120,15 @@ def test_any_damage_gives_a_working_model_or_a_clear_error(kind, data, path):
         assert explain(model).title
         assert len(model.predict(X)) == len(X)
         assert explain(model, X[:1]).conclusion
+
+
+@pytest.mark.parametrize("version", [1, 2])
+def test_a_model_of_each_format_reads_a_table_as_its_own_release_did(version, command):
+    stored = json.loads((Path(__file__).parent / "samples" / f"selected-{version}.json").read_text())
+    Path("model.json").write_text(json.dumps(stored["model"]))
+    Path("table.csv").write_text(stored["table"], encoding="utf-8")
+    assert stored["model"]["format_version"] == version
+    for _ in range(2):
+        answers = command("predict", "model.json", "table.csv")[1].split()[1:]
+        assert list(map(float, answers)) == pytest.approx(stored["predictions"])
+        save(load("model.json"), "model.json")

@@ -114,6 +114,11 @@ def test_a_number_means_its_code():
         assert (searched("linear").predict(TRAINING.assign(code=code)) == as_text).all()
 
 
+def test_truth_values_as_spreadsheets_write_them(select, predict):
+    select(pd.DataFrame({"on": np.arange(40) % 2 == 0, "y": ["yes", "no"] * 20}))
+    assert predict("on\nTRUE\n1\nfalse\n0\n")[1:] == ("prediction\nyes\nyes\nno\nno\n", "")
+
+
 def test_one_warning_counts_what_training_never_had():
     rows = TRAINING.assign(unused=None)
     with warnings.catch_warnings(action="error"):

@@ -82,6 +82,8 @@ def loose_keys(cell: Any) -> list[tuple[str, Any]]:
     keys: list[tuple[str, Any]] = [("spaces", text), ("case", caseless(text))]
     if text.removeprefix("-").replace(".", "", 1).isdecimal() and abs(float(text)) < 1e15:
         keys.append(("number", float(text)))
+    if text.lower() in ("true", "false"):
+        keys.append(("number", float(text.lower() == "true")))
     return keys
 
 

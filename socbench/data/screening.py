@@ -7,14 +7,16 @@ import pandas as pd
 
 ROW_NUMBER, IDENTIFIER = "a row number", "an identifier"
 _ROW_NAME = re.compile(r"^(?:row|no\.?|nr\.?|#|\(no name\)|unnamed: 0)$|(?:^|[^a-z])(?:index|idx)$")
-_ID_NAME = re.compile(r"(?:^|[^a-z])(?:id|uuid|guid|key)$|^id[^a-z]")
+_ID_NAME = re.compile(r"(?:^|[^a-z])(?:[pu]?id|uuid|guid|mrn)$|[^a-z]key$|^id[^a-z]")
 _UNIT_NAME = re.compile(
     r"^(?:patient|subject|participant|respondent|person|customer|client|user|account|member|household|student|employee"
     r"|device|session)(?:[^a-z]*(?:id|no|nr|num|number|code|name))?\.?$"
 )
-_NUMBER_NAME = re.compile(r"(?:^|[^a-z])(?:no|nr|num|number|code|ref|serial)\.?$")
+_NUMBER_NAME = re.compile(r"(?:^|[^a-z])(?:no|nr|num|number|code|ref|serial|key)\.?$")
 # An "id" with fewer values names kinds, such as stores or regions, which later rows will have too.
 _FEWEST_UNITS = 20
+# Codes under any other name need more, as the levels of a factor are often numbered too.
+_FEWEST_SERIALS = 50
 # Text with more values than this and than half of its rows is no category.
 _MOST_CATEGORIES = 15
 # Groups are worth keeping together from this share of repeats, unless one is so large that it would fill a fold.
@@ -39,7 +41,13 @@ def why_left_out(column: pd.Series) -> str:
         return _why_number(values, name, n_distinct)
     if n_distinct > max(len(values) / 2, _MOST_CATEGORIES) or n_distinct == len(column):
         return "free text" if values.iloc[:1000].str.count(" ").mean() >= 2 else IDENTIFIER
-    return ""
+    return IDENTIFIER if n_distinct >= _FEWEST_SERIALS and _are_serials(pd.Series(values.unique())) else ""
+
+
+def _are_serials(texts: pd.Series) -> bool:
+    """Such as P001 and P002: one word, and a number of one width."""
+    shapes = texts.iloc[:1000].str.replace("[0-9]", "0", regex=True).unique()
+    return len(shapes) == 1 and bool(re.fullmatch(r"[^\W\d]+\W?000+", shapes[0]))
 
 
 def _why_number(values: pd.Series, name: str, n_distinct: int) -> str:

@@ -22,8 +22,8 @@ _DEEPEST = 14
 _IMAGINED_ROWS = 0.5
 # This much of a forest's probability is the classes' overall shares, so that none is 0.
 _DOUBT = 0.01
-# The share of the earlier trees' shortfall that a leaf makes up for. More would inflate a rare class.
-_MADE_UP = 0.2
+# Making up for the earlier trees inflates a class whose share is below this, and so is done less.
+_RARE = 0.1
 
 
 class _Centred:
@@ -106,7 +106,7 @@ class VotingTrees(PathModel):
     """`size` randomised trees of at most `depth` levels, each of which splits its vote among the classes.
 
     The first tree's leaves hold their shares of the real rows. Each later one gives more weight to the rows that
-    those before it got wrong, and its leaves make up for some of what they fell short by. The mean is the
+    those before it got wrong, and its leaves make up for what they fell short by. The mean is the
     probability.
 
     The trees also see up to `n_directions` of Fisher's linear discriminants. With `mixed`, each learns from its own
@@ -136,10 +136,11 @@ class VotingTrees(PathModel):
         mistakes, truth = np.zeros(len(labels)), np.eye(len(self.classes_))[labels]
         # For each row and class, how far the sum of the trees so far is below the truth.
         shortfall, doubt = np.zeros_like(truth), _DOUBT * self.shares_
+        made_up = min(self.shares_.min() / _RARE, 1.0)
         for size in ladder(self.size, 1.3):
             while len(trees) < size:
-                # Breiman's arcing.
-                weight = target.weight * (1 + mistakes**3)
+                # Breiman's arcing, but milder, since the leaves correct mistakes too.
+                weight = target.weight * (1 + mistakes)
                 model = DecisionTreeClassifier(
                     splitter="random", max_depth=self.depth, max_features=tried, random_state=random
                 )
@@ -151,7 +152,7 @@ class VotingTrees(PathModel):
                 winners = model.classes_[model.tree_.value[:, 0].argmax(axis=1)].astype(np.intp)
                 leaves = model.tree_.apply(by_row)
                 mistakes += winners[leaves] != labels
-                shares = _node_shares(model.tree_, leaves, truth + _MADE_UP * shortfall, rows.real_weight)
+                shares = _node_shares(model.tree_, leaves, truth + made_up * shortfall, rows.real_weight)
                 shortfall += truth - shares[leaves]
                 shares *= 1 - _DOUBT
                 values = shares if target.width > 1 else shares[:, 1:] + doubt[1]

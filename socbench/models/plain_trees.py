@@ -136,7 +136,7 @@ class VotingTrees(PathModel):
         mistakes, truth = np.zeros(len(labels)), np.eye(len(self.classes_))[labels]
         # For each row and class, how far the sum of the trees so far is below the truth.
         shortfall, doubt = np.zeros_like(truth), _DOUBT * self.shares_
-        made_up = min(self.shares_.min() / _RARE, 1.0)
+        made_up = min(self.shares_.min() / _RARE, 1.0) ** 2
         for size in ladder(self.size, 1.3):
             while len(trees) < size:
                 # Breiman's arcing, but milder, since the leaves correct mistakes too.

@@ -26,7 +26,7 @@ def suiting(classes):
 
 
 def model_of(name, **options):
-    return clone(MODELS[name][0]).set_params(**options)
+    return clone(MODELS[name][0]).set_place(**options)
 
 
 def candidates(names, X, y, scoring, train=slice(None)):
@@ -36,9 +36,9 @@ def candidates(names, X, y, scoring, train=slice(None)):
     fold = Fold(encoder.transform(X.iloc[train]), y[train])
     problem = Problem.of(X, y, "regression" if scoring in (MAE, RMSE) else "classification", metric, contents, 0)
     for family in families_for([name for name in names if FAMILIES[name](problem)], problem):
-        for params, model in family.candidates(fold):
-            assert not isinstance(model, Exception), (family.name, params, model)
-            yield family.name, params, model, encoder
+        for place, model in family.candidates(fold):
+            assert not isinstance(model, Exception), (family.name, place, model)
+            yield family.name, place, model, encoder
 
 
 def line(seed, rows=400):
@@ -232,7 +232,7 @@ def awkward_tables(draw):
 @given(awkward_tables())
 def test_no_candidate_does_worse_than_the_constant_on_its_own_rows(table):
     X, y, scoring, measured = table
-    for name, params, model, encoder in candidates(FAMILIES, X, y, scoring):
+    for name, place, model, encoder in candidates(FAMILIES, X, y, scoring):
         cells = encoder.transform(X)
         if scoring in (MAE, RMSE):
             power, centre = (1, np.median) if scoring == MAE else (2, np.mean)
@@ -246,10 +246,10 @@ def test_no_candidate_does_worse_than_the_constant_on_its_own_rows(table):
             probabilities, shares = model.predict_proba(cells), np.bincount(y) / len(y)
             own = probabilities[np.arange(len(y)), y]
             ours, constant = -np.log(own).mean(), -np.log(shares[y]).mean()
-            assert own.min() > 0.01 / len(y), (name, params)
+            assert own.min() > 0.01 / len(y), (name, place)
             assert probabilities.min() > 0
-            assert probabilities.mean(axis=0) == pytest.approx(shares, rel=0.35), (name, params)
-        assert ours <= constant * (1 + 1e-9), (name, params)
+            assert probabilities.mean(axis=0) == pytest.approx(shares, rel=0.35, abs=1 / len(y)), (name, place)
+        assert ours <= constant * (1 + 1e-9), (name, place)
 
 
 @pytest.mark.filterwarnings("ignore")

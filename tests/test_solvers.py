@@ -26,7 +26,7 @@ def suiting(classes):
 
 
 def model_of(name, **options):
-    return clone(MODELS[name][0]).set_place(**options)
+    return clone(MODELS[name][0]).set_params(**options)
 
 
 def candidates(names, X, y, scoring, train=slice(None)):

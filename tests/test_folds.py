@@ -90,3 +90,17 @@ def test_a_holdout_far_below_the_folds_is_said_at_the_top(select):
 def test_one_class_for_every_row_is_said_at_the_top(select):
     found = select(NOISE.assign(y=np.where(np.arange(200) % 4, "p", "q")), *TREE, "--max-soc", 1)
     assert found["warnings"][0] == "The chosen model predicts one class, 'p', for every row of the holdout."
+
+
+def test_a_class_that_only_the_holdout_has_is_named(command):
+    WALK.assign(y=np.where(np.arange(500) < 490, "up", "down")).to_csv("t.csv", index=False)
+    status, _, err = command("select", "t.csv", "--target", "y", *TREE)
+    assert status == 2
+    assert "The class 'down' has rows only in the holdout" in err
+    assert "--time none" in err
+
+
+def test_a_holdout_that_cannot_be_scored_says_so(select):
+    labels = np.where(np.arange(500) < 400, np.digitize(WALK["x"], [-0.5, 0.5]), WALK["x"] > 0)
+    [warning] = select(WALK.assign(y=labels), *TREE, "--scoring", "roc_auc_ovr", "--drop", "day")["warnings"][-1:]
+    assert warning.startswith("The holdout lacks a class")

@@ -425,7 +425,7 @@ def test_what_pandas_wrote_reads_back_cell_for_cell(tmp_path, frame, suffix, for
         assert suffix.startswith("csv")
         if form["sep"] == " " and not form["na_rep"] and frame.isna().any(axis=None):
             return
-        assert re.search("--decimal|--dates|--delimiter|has no column", found)
+        assert re.search("--decimal|--dates|--delimiter|has no column|no header", found)
         order = {"%d/%m/%Y": "dmy", "%m/%d/%Y": "mdy"}.get(form["date_format"])
         found = read_back(delimiter=form["sep"], decimal=form["decimal"], dates=order)
     for name, cells in frame.items():

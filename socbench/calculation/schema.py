@@ -30,7 +30,9 @@ class Form:
 
     @staticmethod
     def century_around(earliest: int, latest: int) -> int:
-        return (earliest + latest - 99 + 1) // 2
+        """The first year. Those far from ours, such as 9999 for "never", are not written with two digits."""
+        earliest, latest = (min(max(year, 1900), 2100) for year in (earliest, latest))
+        return (earliest + latest) // 2 - 49
 
 
 class Taken(NamedTuple):

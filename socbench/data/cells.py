@@ -18,6 +18,7 @@ from socbench.data.formats.grid import TEXT
 _NO_NUMBER_AS_WRITTEN = pa.array({way(word) for word in NO_NUMBER for way in (str.lower, str.upper, str.title)})
 # Arrow goes through a whole column even when its first cell is no number.
 _FIRST_ROWS = 100
+_SAMPLE_ROWS = 1000
 
 
 @dataclass
@@ -72,18 +73,38 @@ class Cells:
         """By row, if every cell is empty or as a program would write it. That usual case is worth a fast path."""
         if self.column.dtype.kind in "iuf":
             return self.column.to_numpy(float)
+        return self._cast(pa.float64())
+
+    @cached_property
+    def plain_dates(self) -> Any:
+        """The same for dates, in UTC."""
+        if self.column.dtype.kind == "M":
+            return pd.to_datetime(self.column, utc=True).dt.tz_convert(None).to_numpy()
+        return self._cast(pa.timestamp("us"))
+
+    def _cast(self, kind: pa.DataType) -> Any:
         if isinstance(self.column.dtype, pd.StringDtype):
-            texts = pa.array(self.column)
             with suppress(pa.ArrowInvalid):
-                _parsed(texts[:_FIRST_ROWS])
-                return _parsed(texts)
+                _parsed(self._arrow[:_FIRST_ROWS], kind)
+                return _parsed(self._arrow, kind)
         return None
+
+    @cached_property
+    def _arrow(self) -> Any:
+        return pa.array(self.column if isinstance(self.column.dtype, pd.StringDtype) else self.texts)
 
     def has_text(self, pattern: str) -> bool:
         """Whether the pattern is found in any cell of text."""
-        if not isinstance(self.column.dtype, pd.StringDtype):
-            return self.column.dtype == object and bool(self.texts.str.contains(pattern).any())
-        return any(part.str.contains(pattern).any() for part in (self.column.iloc[:_FIRST_ROWS], self.column))
+        parts = (self._arrow[:_FIRST_ROWS], self._arrow) if self.column.dtype.kind == "O" else ()
+        return any(pc.any(pc.match_substring_regex(part, pattern)).as_py() for part in parts)
+
+    def sample(self) -> "Cells":
+        """Enough of the rows to show what most of them are."""
+        return (
+            Cells(self.column.iloc[:: len(self.column) // _SAMPLE_ROWS])
+            if len(self.column) > 2 * _SAMPLE_ROWS
+            else self
+        )
 
     def by_row(self, values: Any) -> pd.Series:
         """From a value for each distinct cell."""
@@ -99,9 +120,9 @@ class Cells:
         return f"Column {self.column.name!r}, row {row}: {as_text(self.column[row])!r}"
 
 
-def _parsed(texts: Any) -> Any:
+def _parsed(texts: Any, kind: pa.DataType) -> Any:
     filled = pc.if_else(pc.is_in(texts, _NO_NUMBER_AS_WRITTEN), None, texts)
-    return filled.cast(pa.float64()).to_numpy(zero_copy_only=False)
+    return filled.cast(kind).to_numpy(zero_copy_only=False)
 
 
 def as_text(cell: Any) -> str:

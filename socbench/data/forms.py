@@ -151,7 +151,11 @@ class Dates(Written):
 
     def plain(self, way: str | None) -> pd.Series | None:
         column = self.cells.column
-        return pd.to_datetime(column, utc=True).dt.tz_convert(None) if column.dtype.kind == "M" else None
+        return (
+            None
+            if self.cells.plain_dates is None
+            else pd.Series(self.cells.plain_dates, column.index, name=column.name)
+        )
 
     def evidence(self) -> str | None:
         if self.plain(None) is not None:
@@ -161,18 +165,27 @@ class Dates(Written):
 
 def recognise(cells: Cells) -> Written | None:
     """The column as numbers or as dates, with all of its form but the way. None is text."""
-    if cells.column.dtype.kind == "M":
-        return Dates(cells, Form(first_year=first_year(np.zeros(0), cells.column.dt.year.dropna().to_numpy())))
     numbers = Numbers(cells)
-    if cells.plain_numbers is not None or _mostly(numbers.fits, cells):
+    if cells.plain_numbers is not None or (_may_fit(Numbers, cells) and _mostly(numbers.fits, cells)):
         return None if _are_codes(cells) else numbers
-    dates, typed = Dates(cells), cells.typed_dates()
-    if _mostly(dates.parts.look_like_dates | ~np.isnat(typed), cells):
+    if cells.plain_dates is not None:
+        return Dates(cells, Form(first_year=first_year(np.zeros(0), _years(cells.plain_dates))))
+    dates = Dates(cells)
+    if _may_fit(Dates, cells) and _mostly(dates.parts.look_like_dates | ~np.isnat(cells.typed_dates()), cells):
         short, full = dates.parts.written_years()
-        typed_years = typed[~np.isnat(typed)].astype("M8[Y]").astype(int) + 1970
-        dates.form = Form(first_year=first_year(short, np.append(full, typed_years)))
+        dates.form = Form(first_year=first_year(short, np.append(full, _years(cells.typed_dates()))))
         return dates
     return _with_a_unit(cells)
+
+
+def _may_fit(kind: type[Written], cells: Cells) -> bool:
+    """A quick look, which spares a long column of words from every pattern."""
+    sample = cells.sample()
+    return sample is cells or bool(kind(sample).fits.any() or sample.is_blank.all())
+
+
+def _years(moments: Any) -> Any:
+    return moments[~np.isnat(moments)].astype("M8[Y]").astype(int) + 1970
 
 
 def _mostly(fits: Any, cells: Cells) -> bool:
@@ -200,7 +213,7 @@ def first_year(short: Any, full: Any) -> int:
 
 
 def _with_a_unit(cells: Cells) -> Numbers | None:
-    sample = cells.distinct[~cells.is_blank].iloc[: 2 * _MOST_CATEGORIES]
+    sample = cells.distinct.iloc[: 2 * _MOST_CATEGORIES]
     units = Counter(found[1] for each in sample if (found := re.match(UNIT, str(each), re.IGNORECASE)))
     if not units or units.most_common(1)[0][1] < _FEWEST_AMOUNTS:
         return None

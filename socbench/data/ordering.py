@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from socbench.data.screening import IDENTIFIER, as_groups, groups_end_in_time, is_in_order, why_left_out
+from socbench.data.screening import as_groups, groups_end_in_time, is_in_order
 from socbench.errors import InputError
 
 OFF = "none"
@@ -33,14 +33,14 @@ class Ordering:
         return roles | {name: "the time"}
 
 
-def ordering_of(rows: pd.DataFrame, group: str | None, time: str | None, keep: Collection[str]) -> Ordering:
+def ordering_of(rows: pd.DataFrame, group: str | None, time: str | None, identifiers: Collection[str]) -> Ordering:
     """`group` and `time` are a column's name, `OFF`, or None to look for one."""
     groups, times = (None if name in (None, OFF) else _stated(rows[name]) for name in (group, time))
     if times is not None and times.dtype.kind not in "fM":
         raise InputError(f"The time {time!r} must hold dates or numbers, and it holds {times.iloc[0]!r}.")
     free = [rows[name] for name in rows if name not in (group, time)]
     notes, cautions = [], []
-    if group is None and (found := _coarsest_groups([each for each in free if each.name not in keep])) is not None:
+    if group is None and (found := _coarsest_groups([each for each in free if each.name in identifiers])) is not None:
         if times is None or groups_end_in_time(found, times):
             groups = found
             notes.append(
@@ -77,5 +77,5 @@ def _stated(column: pd.Series) -> pd.Series:
 
 def _coarsest_groups(columns: list[pd.Series]) -> pd.Series | None:
     """Of several identifiers, the one with the fewest units: patients hold their visits."""
-    found = [as_groups(column) for column in columns if why_left_out(column) == IDENTIFIER]
+    found = [as_groups(column) for column in columns]
     return min((each for each in found if each is not None), key=pd.Series.nunique, default=None)

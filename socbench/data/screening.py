@@ -29,10 +29,12 @@ _SAMPLE_ROWS, _ALMOST_PERFECT = 20_000, 0.04
 def why_left_out(column: pd.Series) -> str:
     """The reason, or nothing for a column that may be offered to the models."""
     values = column.dropna()
+    if column.dtype.kind == "f" and values.min() < values.max() and (np.trunc(values.to_numpy()) != values).any():
+        return ""
     n_distinct = values.nunique()
     if n_distinct + column.hasnans <= 1:
         return "the same in every row" if n_distinct else "empty"
-    if column.dtype.kind == "M" or (column.dtype.kind == "f" and (values % 1 != 0).any()):
+    if column.dtype.kind == "M":
         return ""
     name = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", str(column.name)).lower()
     if (_ID_NAME.search(name) or _UNIT_NAME.search(name)) and n_distinct >= min(_FEWEST_UNITS, len(column)):

@@ -4,10 +4,12 @@ from collections import Counter
 from typing import NamedTuple
 from unicodedata import normalize
 
+import numpy as np
 import pandas as pd
 
 from socbench.calculation.intake import NO_VALUE, caseless
 from socbench.data.cells import Cells, as_text
+from socbench.data.formats.grid import TEXT
 
 # The share of its rows from which one spelling is clearly the usual one. In a code of a letter or two, such as
 # the genotypes AA and Aa, the case is far more likely to mean something.
@@ -31,18 +33,25 @@ def as_written(cells: Cells) -> Categories:
 
 def usually_spelt(cells: Cells) -> Categories:
     """Spaces never tell categories apart. Case does, unless one spelling is clearly the usual one."""
-    texts = [normalize("NFC", " ".join(as_text(cell).split())) for cell in cells.distinct.tolist()]
+    texts = cells.distinct.map(as_text).astype(TEXT) if cells.distinct.dtype == object else cells.distinct.copy()
+    keys = texts.str.lower()
+    # Arrow has done the plain ones, which in a column of identifiers are nearly all.
+    is_odd = texts.str.contains(r"[^ -~]|  ").to_numpy(bool)
+    texts[is_odd] = [normalize("NFC", " ".join(text.split())) for text in texts[is_odd]]
+    keys[is_odd] = list(map(caseless, texts[is_odd]))
+    is_empty = keys.isin(NO_VALUE).to_numpy(bool)
+    has_twin = keys.duplicated(keep=False).to_numpy() & ~is_empty
     spellings: dict[str, Counter[str]] = {}
-    for text, n in zip(texts, cells.rows.tolist(), strict=True):
-        spellings.setdefault(caseless(text), Counter())[text] += n
+    for key, text, n in zip(keys[has_twin], texts[has_twin], cells.rows[has_twin].tolist(), strict=True):
+        spellings.setdefault(key, Counter())[text] += n
     merged: dict[str, str] = {}
     kept_apart = []
     for key, own in spellings.items():
-        if len(own) > 1 and key not in NO_VALUE:
-            [(usual, n)] = own.most_common(1)
-            if n >= (_USUAL_WORD if sum(map(str.isalpha, key)) > _CODE_LETTERS else _USUAL_CODE) * own.total():
-                merged |= {text: usual for text in own if text != usual}
-            else:
-                kept_apart.append(sorted(own))
-    categories = [None if text.casefold() in NO_VALUE else merged.get(text, text) for text in texts]
-    return Categories(cells.by_row(pd.Series(categories, dtype=object)), merged, kept_apart)
+        [(usual, n)] = own.most_common(1)
+        if n >= (_USUAL_WORD if sum(map(str.isalpha, key)) > _CODE_LETTERS else _USUAL_CODE) * own.total():
+            merged |= {text: usual for text in own if text != usual}
+        else:
+            kept_apart.append(sorted(own))
+    categories = np.where(is_empty, np.array(None), texts.to_numpy(object))
+    categories[has_twin] = [merged.get(text, text) for text in categories[has_twin]]
+    return Categories(cells.by_row(categories), merged, kept_apart)

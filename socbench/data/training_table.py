@@ -11,7 +11,7 @@ import pandas as pd
 from socbench.calculation.schema import Form
 from socbench.data.cells import as_text
 from socbench.data.ordering import OFF, Ordering, ordering_of
-from socbench.data.screening import why_left_out
+from socbench.data.screening import IDENTIFIER, why_left_out
 from socbench.data.spellings import Categories, tidy
 from socbench.data.tables import UserTable
 from socbench.errors import InputError
@@ -70,8 +70,10 @@ def training_table(table: UserTable, roles: Roles) -> TrainingTable:
             f"{table.path} has {len(rows)} rows with a {target!r}, and a search needs at least {FEWEST_ROWS}."
         )
     others = [name for name in table.names if name != target]
-    reasons = {name: unread.get(name) or ("" if name in keep else why_left_out(rows[name])) for name in others}
-    ordering = ordering_of(_with_dropped(rows, table, drop).drop(columns=target), group, time, keep)
+    columns = _with_dropped(rows, table, drop).drop(columns=target)
+    screened = {name: "" if name in keep else why_left_out(column) for name, column in columns.items()}
+    ordering = ordering_of(columns, group, time, [name for name, why in screened.items() if why == IDENTIFIER])
+    reasons = {name: unread.get(name) or screened[name] for name in others}
     reasons |= {name: why for name, why in ordering.roles(reasons).items() if name not in (*keep, *drop)}
     left_out = {name: reason for name, reason in reasons.items() if reason}
     if len(left_out) == len(reasons):

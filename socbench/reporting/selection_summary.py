@@ -34,7 +34,9 @@ def cautions(selection: "Selection") -> list[str]:
         counts = selection.table.y.value_counts()
         if rare := [f"{name!r} ({n})" for name, n in counts[counts < _FEW_ROWS].items()]:
             lines.append(f"Some classes have too few rows to learn, or are typos: {', '.join(rare[:10])}.")
-    if not selection.beats_constant:
+    if not isfinite(selection.models["chosen"].holdout.score):
+        lines.append("The holdout lacks a class that this score needs, so only the folds have scored the choice.")
+    elif not selection.beats_constant:
         lines.append("Nothing beats the constant prediction on the holdout by more than noise.")
     elif selection.models["chosen"].row["family"] == "constant":
         lines.append("The constant prediction is within the limits, so it was chosen. Try a smaller --max-drop.")
@@ -136,7 +138,10 @@ def holdout_table(selection: "Selection") -> Table:
         return [f"{model.soc:,}", f"{model.size:,}", *scores, model.row["id"]]
 
     headers = ["", "operations", "numbers", "folds", "holdout", "95% interval", "model"]
-    rows = [[_TITLES[name], *cells(model)] for name, model in selection.models.items()]
+    rows = [
+        [f"{_TITLES[name]} (over budget)" if model.row["over_budget"] else _TITLES[name], *cells(model)]
+        for name, model in selection.models.items()
+    ]
     return Table(f"The refitted models, by {metric_title(metric)}", headers, rows)
 
 

@@ -147,6 +147,8 @@ def _holdout_and_folds(
             rest, held = shuffled_folds(y, task, groups, seed, round(1 / HOLDOUT_SHARE))[0]
         else:
             rest, held = forward_folds(times, groups, 1, HOLDOUT_SHARE)[0]
+        if task == "classification" and len(lost := set(y[held].tolist()) - set(y[rest].tolist())) >= len(set(y)) - 1:
+            raise InputError(f"The class {min(lost)!r} has rows only in the holdout, so none is left to learn from.")
         groups = None if groups is None else np.asarray(groups)[rest]
         folds = (
             shuffled_folds(y[rest], task, groups, seed) if times is None else forward_folds(times.iloc[rest], groups)

@@ -54,7 +54,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
     if table is None:
         table, numbers = _any_table(path, content, header, len(names), options)
     cells = {place: pd.array(pa.compute.utf8_trim_whitespace(each), TEXT) for place, each in enumerate(table.columns)}
-    return Grid(names, pd.DataFrame(cells, numbers))
+    return Grid(names, pd.DataFrame(cells, numbers, copy=False))
 
 
 def _in_utf8(path: Path, encoding: str | None) -> bytes:

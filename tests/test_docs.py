@@ -23,7 +23,11 @@ def test_python_examples(page, tmp_path, monkeypatch):
     assert outcome.failed == 0 < outcome.attempted
 
 
-@pytest.mark.parametrize("page", [ROOT / "README.md", ROOT / "docs" / "selecting.md"], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page",
+    [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("selecting", "tables"))],
+    ids=lambda page: page.name,
+)
 def test_commands(page, command):
     lines = re.findall(
         r"(?m)^(?:\.venv/bin/)?socbench ((?:select|explain|predict|export) .*)", "".join(blocks(page, "sh"))

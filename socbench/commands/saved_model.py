@@ -1,7 +1,6 @@
 """socbench predict, explain and export. None of them loads scikit-learn."""
 
 import sys
-import warnings
 from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -16,7 +15,6 @@ from socbench.data.cells import as_text
 from socbench.data.formats.grid import ReadOptions
 from socbench.data.tables import UserTable
 from socbench.errors import InputError, RowError
-from socbench.exports.wording import printable
 from socbench.reporting.table import spreadsheet_safe
 
 
@@ -49,7 +47,7 @@ def predict(options: Namespace) -> None:
     table, steps = UserTable(options.table, read_options(options)), model.all_steps if options.proba else model.steps
     copied = [table.readable(table.find(name)).mapped(_as_cell) for name in options.id]
     rows = _rows(model, table, steps)
-    with _in_the_files_numbers(rows), warnings.catch_warnings(record=True, action="always") as caught:
+    with _in_the_files_numbers(rows):
         encoded = model.take(rows, steps).checked(options.strict)
         answers = pd.DataFrame(model.predict_encoded(encoded), rows.index)
         answers.columns = ["prediction"] if answers.shape[1] == 1 else [f"prediction {n + 1}" for n in answers.columns]
@@ -59,8 +57,6 @@ def predict(options: Namespace) -> None:
         answers["prediction"] = answers["prediction"].map(
             {each: spreadsheet_safe(str(each)) for each in model.classes_}
         )
-    for warning in caught or ():
-        print(printable(f"socbench: warning: {warning.message} --strict refuses them."), file=sys.stderr)
     output = pd.concat([*copied, answers], axis=1).rename(columns=spreadsheet_safe)
     output.to_csv(sys.stdout, index=False, lineterminator="\n")
 

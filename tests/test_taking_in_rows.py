@@ -149,6 +149,13 @@ def test_cross_validation_around_the_search_with_rare_cells():
     assert cross_val_score(search, rows, target, cv=3, scoring="r2", error_score="raise").min() > 0.8
 
 
+@pytest.mark.parametrize("cell", [np.nan, None, pd.NaT])
+def test_a_column_that_is_all_empty_is_not_looked_at(cell):
+    search = TradeoffSearchCV(["linear"], max_drop=0, cv=2, random_state=0).fit(TRAINING.assign(unused=cell), TARGET)
+    with warnings.catch_warnings(action="error"):
+        assert search.predict(TRAINING) == pytest.approx(searched("linear").predict(TRAINING))
+
+
 def test_a_search_on_polars_knows_the_names():
     search = TradeoffSearchCV(["linear"], max_drop=0, cv=2, random_state=0).fit(
         pl.from_pandas(TRAINING), pl.Series(TARGET)

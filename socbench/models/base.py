@@ -112,7 +112,6 @@ class PathModel(BaseEstimator, ABC):
     gives_shares: ClassVar[bool] = False
     # Whether its probabilities are counted from the rows, and so need no correction.
     counts_rows: ClassVar[bool] = False
-    only_grows: ClassVar[bool] = True
 
     @abstractmethod
     def _grow(self, rows: Rows) -> Path:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import ClassVar
 
 import numpy as np
 
@@ -32,8 +31,6 @@ class PrunedNetwork(PathModel):
     alpha: float = 1.0
     steps: int = 600
     max_rows: int = 50_000
-
-    only_grows: ClassVar[bool] = False
 
     def _grow(self, rows: Rows) -> Path:
         design, x = make_design(rows, "tamed", _MOST_FEATURES)

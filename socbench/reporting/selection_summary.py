@@ -49,10 +49,7 @@ def _score_cautions(selection: "Selection") -> list[str]:
     allowed = _GAP_IN_ERROR * abs(folds) if is_error(metric) else _GAP_IN_POINTS
     if chosen.holdout.high < folds and folds - chosen.holdout.score > allowed:
         scores = f"{score_text(chosen.holdout.score, metric)} against {score_text(folds, metric)}"
-        lines.append(
-            f"The holdout is much worse than the folds: {metric_title(metric)} {scores}. "
-            "Its rows are unlike the others, so expect no better of new ones."
-        )
+        lines.append(f"The holdout is much worse than the folds: {metric_title(metric)} {scores}. Trust the holdout.")
     if selection.search.task_ == "classification" and holdout["predicted"].nunique() == 1:
         lines.append(
             f"The chosen model predicts one class, {holdout['predicted'].tolist()[0]!r}, for every row of the holdout."

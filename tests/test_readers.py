@@ -33,7 +33,7 @@ from sklearn.preprocessing import (
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from sklearn.utils import all_estimators
 
-from socbench import UnsupportedModelError, explain, soc, to_python
+from socbench import UnsupportedModelError, explain, load, save, soc, to_python
 from socbench.readers import Outcome, model_reader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
@@ -257,6 +257,16 @@ def test_steps_that_do_nothing_come_first(assert_faithful):
     assert_faithful(model.fit(table, y), table)
 
 
+def test_the_log_of_a_byte_is_refused_when_it_shows(tmp_path):
+    columns = pd.DataFrame({"pixel": (X[:, 0] * 30).astype("uint8")})
+    model = make_pipeline(FunctionTransformer(np.log1p), Ridge()).fit(columns, y)
+    save(model, tmp_path / "model.json")
+    for rows in (columns, columns.to_numpy()):
+        with pytest.raises(UnsupportedModelError, match=r"'pixel' is uint8.*float16"):
+            load(tmp_path / "model.json").predict(rows)
+    assert load(tmp_path / "model.json").predict(columns * 1.0) == pytest.approx(model.predict(columns * 1.0))
+
+
 def test_a_class_of_weight_zero(assert_faithful):
     classes = np.arange(120) % 3
     with pytest.raises(UnsupportedModelError, match="SVC with a class whose rows all have weight 0"):
@@ -267,18 +277,21 @@ def test_a_class_of_weight_zero(assert_faithful):
 def test_numpy_may_be_set_to_raise():
     script = """
 import numpy as np
+from sklearn.linear_model import LogisticRegression
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 X = np.array([[-1.0], [1.0], [2.0], [900.0]])
 models = [SVC(gamma=1).fit(X, [0, 1, 0, 1]), DecisionTreeClassifier().fit(X, [0, 1, 0, 1])]
+far = LogisticRegression().fit(X[:3], [0, 2, 1])
 np.seterr(all="raise")
 import socbench
+print(socbench.explain(far, X[3] * 9).conclusion[0])
 for model in models:
     socbench.soc(model), socbench.to_python(model), socbench.to_c(model), socbench.explain(model)
     print(socbench.explain(model, X[1]).conclusion[0])
 """
     finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert finished.stdout.splitlines() == ["Prediction: 1"] * 2, finished.stderr
+    assert finished.stdout.splitlines() == ["Prediction: 1"] * 3, finished.stderr
 
 
 class Doubled(Ridge):

@@ -11,7 +11,7 @@ from socbench.calculation.arrays import Floats, Ints
 from socbench.calculation.decision import Decision, Probability
 from socbench.calculation.rows import Rows, take_rows
 from socbench.calculation.schema import Column
-from socbench.calculation.steps import Step, Tally
+from socbench.calculation.steps import Map, Step, Tally
 from socbench.calculation.values import Values
 from socbench.errors import RowError
 
@@ -57,7 +57,14 @@ class Calculation:
         return np.array(classes, dtype=object if any(isinstance(each, str) for each in classes) else None)
 
     def take(self, X: Any, steps: Sequence[Step]) -> Rows:
-        return take_rows(X, self.columns, self.columns_read_by(steps), self.named)
+        return take_rows(X, self.columns, self.columns_read_by(steps), self.named, self._in_their_own_type)
+
+    @cached_property
+    def _in_their_own_type(self) -> set[int]:
+        """The values whose log or exp a user's pipeline takes as they come, without making them floats first."""
+        maps = [step for step in self.steps if isinstance(step, Map) and step.function.startswith(("log", "exp"))]
+        slots = {slot for step in maps for slot in step.inputs.tolist() if slot < len(self.columns)}
+        return {slot for slot in slots if self.columns[slot].stand_in is None}
 
     def predict(self, X: Any) -> Any:
         """Predict a DataFrame, whose columns are matched by name, or rows in the order of the training columns."""

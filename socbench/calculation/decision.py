@@ -65,6 +65,7 @@ class Probability:
     steps: list[Step]
     positive: int = 1  # of two classes, the one whose probability is shown
 
+    @np.errstate(under="ignore")
     def of(self, scores: Floats) -> Floats:
         scores = scores * self.factor
         if self.link == "softmax":

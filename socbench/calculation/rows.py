@@ -1,7 +1,7 @@
 """Take in a table: match its columns to a model's, and account for the cells that training never had."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -9,7 +9,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.calculation.schema import Column, Taken
-from socbench.errors import CellError, InputError, UnfamiliarCellWarning
+from socbench.errors import CellError, InputError, UnfamiliarCellWarning, UnsupportedModelError
 
 # In fewer rows, a column can be mostly new by chance.
 _ROWS_TO_JUDGE_A_COLUMN = 20
@@ -69,8 +69,13 @@ def _refusal(surprise: Surprise, more: str = "") -> CellError:
     return CellError(surprise.column.name, int(surprise.rows[0]) + 1, surprise.cause + more)
 
 
-def take_rows(X: Any, columns: Sequence[Column], used: Sequence[int], named: bool) -> Rows:
-    """One number for each cell of the `used` columns. A DataFrame is matched by name, if the model has names."""
+def take_rows(
+    X: Any, columns: Sequence[Column], used: Sequence[int], named: bool, uncast: Collection[int] = ()
+) -> Rows:
+    """One number for each cell of the `used` columns. A DataFrame is matched by name, if the model has names.
+
+    The model took the log or the exp of the `uncast` columns in whatever type they had.
+    """
     X = in_pandas(X.toarray() if hasattr(X, "toarray") else X)
     if named and hasattr(X, "columns"):
         places = _places_by_name(list(X.columns), [columns[index].name for index in used])
@@ -79,6 +84,9 @@ def take_rows(X: Any, columns: Sequence[Column], used: Sequence[int], named: boo
         if len(X.shape) != 2 or X.shape[1] != len(columns):
             raise InputError(f"The model takes rows of {len(columns)} values, but the input has shape {X.shape}.")
         places = list(used)
+    for index, place in zip(used, places, strict=True):
+        if index in uncast:
+            _check_precision(columns[index], X.dtypes.iloc[place] if hasattr(X, "iloc") else X.dtype)
     if _is_ready(X, places, columns, used) and np.isfinite(table := np.asarray(X, dtype=np.float64)).all():
         return Rows(table, [])
     table, surprises = np.zeros((len(X), len(columns)), order="F"), []
@@ -93,6 +101,14 @@ def take_rows(X: Any, columns: Sequence[Column], used: Sequence[int], named: boo
 def in_pandas(X: Any) -> Any:
     """A table of polars or Arrow as one of pandas, and anything else as it is."""
     return X.to_pandas() if hasattr(X, "to_pandas") else X
+
+
+def _check_precision(column: Column, dtype: Any) -> None:
+    if dtype.kind in "biuf" and np.result_type(getattr(dtype, "numpy_dtype", dtype), np.float16) == np.float16:
+        raise UnsupportedModelError(
+            f"Column {column.name!r} is {dtype}, whose log or exp the pipeline takes in float16, so the saved model "
+            "would give other answers. Cast it to float64, for fitting too."
+        )
 
 
 def _surprises(column: Column, cells: Any, taken: Taken) -> list[Surprise]:

@@ -130,7 +130,9 @@ class _Work:
             value = float(FUNCTIONS[step.function].run(np.array([x]), np.array([c]))[0])
             self.values[result] = value if value == x else self.rounded(value)
             if step.function == "fill":
-                text = f"{name} is empty: use {_shown(c)}" if isnan(x) else f"{self.named(source)} is not empty"
+                before = self.names.of[source]
+                text = f"{before} is empty: use {_shown(c)}" if isnan(x) else f"{self.named(source)} is not empty"
+                text += "" if name == before else f", so {name} is {self.text(result)}"
             else:
                 text = f"{name} = {FORMS[step.function].format(x=self.text(source), c=_shown(c))} = {self.text(result)}"
             yield Entry(text, step.price.total())
@@ -209,7 +211,7 @@ class _Work:
         for entry in np.flatnonzero(step.has_entry[node]).tolist():
             slot, value = outputs[entry], self.rounded(step.values[node, entry])
             name = self.names.of[slot]
-            own = "leaf" if is_added else name
+            own = self.names.leaf if is_added else name
             if step.slopes is not None:
                 entries, value = self._add_up(own, value, step.slopes, node * step.width + entry)
                 yield from entries

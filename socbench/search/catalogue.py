@@ -54,7 +54,7 @@ class Problem:
     def of(cls, X: Any, y: Any, task: str, metric: Metric, contents: Sequence[Contents], seed: int) -> "Problem":
         """Wild cells are sought in all of `X`, since a fold whose test rows hold one must be ready for it."""
         loss = metric.loss(task)
-        columns = TableEncoder(list(contents)).fit(X).take(X).table.T if contents else []
+        columns: Any = TableEncoder(list(contents)).fit(X).take(X).table.T if contents else []
         numbers = {place: x for place, x in enumerate(columns) if contents[place].kind != "text"}
         limits = tuple(tame_range(numbers[place]) if place in numbers else NO_LIMITS for place in range(len(contents)))
         n_wild = [wild_cells(x).sum() for place, x in numbers.items() if limits[place] != NO_LIMITS]

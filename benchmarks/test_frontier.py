@@ -11,6 +11,7 @@ from optuna_search import optunas_choice
 from papers_method import papers_choice
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import get_scorer, mean_absolute_error
+from sklearn.model_selection import KFold, StratifiedKFold
 
 from socbench import LinearModelTreeRegressor, TradeoffSearchCV
 from socbench.data.datasets import DATASETS
@@ -25,7 +26,8 @@ def test_search(name, study, n_jobs, soc_record, hold):
     """On the rows and the folds of the paper's protocol, so that the scores can stand beside the printed ones."""
     prepared = study(name)
     X, y = prepared.data.whole.X, prepared.data.whole.y
-    results = TradeoffSearchCV(scoring=prepared.metric, cv=5, n_jobs=n_jobs, random_state=0).fit(X, y).results_
+    folds = (StratifiedKFold if prepared.metric == "accuracy" else KFold)(5)
+    results = TradeoffSearchCV(scoring=prepared.metric, cv=folds, n_jobs=n_jobs, random_state=0).fit(X, y).results_
     soc_record("candidates", results.assign(dataset=name, protocol="search", count=results["soc"]))
     assert not (results["status"] == "failed").any()
     hold(results, prepared.metric, "search", folds="5 in file order", rows=f"{len(y)} rows")

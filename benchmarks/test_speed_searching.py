@@ -97,7 +97,7 @@ def run(race, tmp_path, monkeypatch):
 )
 def test_commands(rows, columns, classes, texts, run, race, tmp_path):
     X, y = make_friedman1(rows, columns, noise=1, random_state=1)
-    text = pd.Series(np.random.default_rng(0).integers(texts, size=rows)).map("v{}".format)
+    text = pd.Series(np.random.default_rng(0).integers(texts, size=rows)).map("v{}w".format)
     y = pd.Series(y.argsort().argsort() * classes // rows).map("c{}".format) if classes else y
     pd.DataFrame(X).round(5).add_prefix("x").assign(text=text, y=y).to_csv(path := tmp_path / "t.csv", index=False)
     about = f"{rows:,} × {columns:,}, {f'{classes} classes' if classes else 'regression'}, {texts:,} texts"

@@ -172,6 +172,7 @@ def _add_select(parser: ArgumentParser) -> None:
     add("--drop", default=[], metavar="COL", help="leave these out", **_MANY)
     add("--keep", default=[], metavar="COL", help="offer these though they look like identifiers", **_MANY)
     add("--text", default=[], metavar="COL", help="read these as categories, exactly as written", **_MANY)
+    add("--number", default=[], metavar="COL", help="read these as numbers though they have leading zeros", **_MANY)
     add("--no-target", default=[], metavar="WORD", help="leave out the rows that have this for a target", **_MANY)
     add = parser.add_argument_group("the search").add_argument
     add("--families", metavar="NAME", help="such as linear, tree or scorecard (default: all)", **_MANY)

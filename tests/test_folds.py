@@ -28,8 +28,28 @@ def test_copies_stay_together(select):
 @pytest.mark.parametrize("copied", [NOISE, NOISE[NOISE["y"] == "p"]], ids=["all rows", "one class"])
 def test_copies_stay_together_in_python(columns, copied):
     rows = pd.concat([NOISE, copied, copied])
-    search = TradeoffSearchCV(["tree"], max_drop=0, scoring="balanced_accuracy", random_state=0)
+    search = TradeoffSearchCV(
+        ["tree"], max_drop=0, scoring="balanced_accuracy", cv=None if len(columns) == 1 else 5, random_state=0
+    )
     assert search.fit(rows[columns] * np.pi + rows[["b"]].to_numpy() / 997, rows["y"]).best_score_ < 0.62
+
+
+TRIPLED = pd.concat([NOISE] * 3, ignore_index=True)
+
+
+@pytest.mark.parametrize(
+    "frame",
+    [
+        pd.concat([TRIPLED, NOISE[:30].assign(a=0, b=0, c=0, d=0)]),
+        TRIPLED.assign(entry=range(5000, 5600))[["entry", *NOISE]],
+        TRIPLED.assign(y=(TRIPLED["y"] == "p") + np.random.default_rng(0).normal(scale=0.01, size=600)),
+    ],
+    ids=["beside a common row", "with a running number", "replicates"],
+)
+def test_copies_that_are_harder_to_see(frame, select):
+    found = select(frame, *TREE)
+    assert "copies" in found["notes"][0]
+    assert any(line.startswith("Nothing beats the constant") for line in found["warnings"])
 
 
 def test_rows_that_repeat_by_chance_are_no_copies(select):
@@ -40,7 +60,12 @@ def test_rows_that_repeat_by_chance_are_no_copies(select):
 
 @pytest.mark.parametrize(
     ("name", "label", "arguments"),
-    [("patient_id", int, []), ("animal", "A-{:03}".format, []), ("subject", int, ["--drop", "subject"])],
+    [
+        ("patient_id", int, []),
+        ("animal", "A{}".format, []),
+        ("who", "p{}@example.org".format, []),
+        ("subject", int, ["--drop", "subject"]),
+    ],
 )
 def test_a_repeating_identifier_is_the_group(name, label, arguments, select):
     units = np.arange(600) // 6
@@ -51,6 +76,20 @@ def test_a_repeating_identifier_is_the_group(name, label, arguments, select):
     assert (found["group"], name in found["columns"]) == (name, False)
     assert f"{name!r} repeats, so it is the group" in found["notes"][0]
     assert holdout(found) < 0.7 < holdout(select(visits, *TREE, "--group", "none"))
+
+
+def test_of_two_identifiers_the_group_holds_the_finer_one(select):
+    units = np.arange(600) // 6
+    visits = NOISE.iloc[units].reset_index(drop=True).assign(a=np.sin(np.arange(600)))
+    ids = {
+        "visit_id": np.arange(600) // 2,
+        "patient_nbr": np.where(units < 21, 0, units),
+        "doctor_id": np.arange(600) % 25,
+    }
+    found = select(pd.DataFrame(ids).join(visits)[126:], *TREE)
+    assert found["group"] == "patient_nbr"
+    assert any("'doctor_id' repeats across the groups" in line for line in found["warnings"])
+    assert select(pd.DataFrame(ids)[["patient_nbr"]].join(visits), *TREE)["group"] == "patient_nbr"
 
 
 WALK = pd.DataFrame(
@@ -68,6 +107,12 @@ def test_a_sorted_date_is_the_time(step, select):
     assert (found["time"], mixed["time"]) == ("day", None)
     assert "sorted by 'day', so it is the time" in found["notes"][0]
     assert holdout(found) == holdout(select(WALK[::step], *TREE, "--time", "day")) > 2 * holdout(mixed)
+
+
+@pytest.mark.parametrize("days", [WALK["day"].dt.strftime("%Y%m%d"), 1_600_000_000 + 86_400 * np.arange(500)])
+def test_a_sorted_date_in_figures_is_the_time_and_stays_a_column(days, select):
+    found = select(WALK.assign(day=days), *TREE)
+    assert (found["time"], found["columns"]) == ("day", ["day", "x"])
 
 
 def test_a_date_in_no_order_is_a_column(select):

@@ -250,13 +250,50 @@ def column_of(folder, texts, **options):
         ["✓", "✗", "✓✓"] * 40,
         ["02139", "10115", "94110"],
         ["01", "02", "010"],
+        ["Marketing 2020", "Junior 2020", "Decor 2021"],
+        [f"{year}-{year % 100 + 1:02}" for year in range(2000, 2013)],
         ["AA"] * 81 + ["Aa"] * 18 + ["aa"],
-        ["10+ years", "< 1 year", "1 year", *(f"{n} years" for n in range(2, 14))],
+        ["10+ years"] * 3 + ["< 1 year", "1 year", *(f"{n} years" for n in range(2, 14))],
     ],
     ids=lambda texts: texts[-1],
 )
 def test_text_stays_as_it_is(texts, tmp_path):
     assert column_of(tmp_path, texts) == texts
+
+
+def test_amounts_with_a_slip_a_singular_or_zeros_that_the_user_vouches_for(tmp_path):
+    assert column_of(tmp_path, ["095", *map(str, range(70, 130))]) == [95, *range(70, 130)]
+    assert column_of(tmp_path, ["1 day", *(f"{n} days" for n in range(2, 40))]) == list(range(1, 40))
+    assert column_of(tmp_path, ["005", "359"]) == ["005", "359"]
+    assert UserTable(tmp_path / "table.csv").typed(["x"], numbers=["x"]).frame["x"].tolist() == [5, 359]
+
+
+@pytest.mark.parametrize(
+    ("content", "names", "first"),
+    [
+        ("net weight\n40 kg\n20 kg\n", ["net weight"], ["40 kg"]),
+        ("order date\n2020-01-02 10:00\n2020-01-03 11:00\n", ["order date"], ["2020-01-02 10:00"]),
+        ("mass, kg;height, cm\n1,5;2,5\n3,5;4,5\n", ["mass, kg", "height, cm"], ["1,5", "2,5"]),
+        ("a\tb\nr1\t1\t2\nr2\t3\t4\n", ["(no name)", "a", "b"], ["r1", "1", "2"]),
+    ],
+)
+def test_delimiters_that_could_be_misread(content, names, first, tmp_path):
+    table = UserTable(saved(tmp_path, content))
+    assert (table.names, table.cells.iloc[0].tolist()) == (names, first)
+
+
+def test_a_point_among_semicolons_and_a_year_in_front_are_not_guessed(tmp_path):
+    with pytest.raises(InputError, match=r"'1\.234'.*--decimal"):
+        UserTable(saved(tmp_path, "a;b\n987;1\n1.234;2\n")).typed(["a", "b"])
+    with pytest.raises(InputError, match="start with its year"):
+        column_of(tmp_path, pd.date_range("2021-01-01", periods=400).strftime("%y-%m-%d"))
+
+
+def test_parquet_keeps_periods_and_an_index_of_dates(tmp_path):
+    days = pd.date_range("2020-01-01", periods=3)
+    pd.DataFrame({"month": pd.period_range("2000-01", periods=3, freq="M")}, days).to_parquet(tmp_path / "t.parquet")
+    table = UserTable(tmp_path / "t.parquet")
+    assert table.typed(table.names).frame.iloc[1].tolist() == [days[1], pd.Timestamp("2000-02-01")]
 
 
 def test_windows_1252_that_is_dense_with_signs(tmp_path):
@@ -340,10 +377,14 @@ def test_amounts_are_no_identifiers(tmp_path):
     assert sorted(found.X["mass"]) == list(range(40, 104))
 
 
-@pytest.mark.parametrize("names", [[0, 1, 2], [2019, 2020, "kind"], ["850.5", "851.7", "fat"]])
+@pytest.mark.parametrize(
+    "names",
+    [[0, 1, 2], [2019, 2020, "kind"], ["850.5", "851.7", "fat"], [850, 852, 855], ["Jan 2020", "Feb 2020", "Mar 2020"]],
+)
 def test_numbers_can_be_names(names, tmp_path):
     frame = pd.DataFrame(np.random.default_rng(0).normal(size=(30, 3)), columns=names)
-    assert UserTable(saved(tmp_path, frame.to_csv(index=False))).names == list(map(str, names))
+    table = training_table(UserTable(saved(tmp_path, frame.to_csv(index=False))), Roles(str(names[-1])))
+    assert (list(table.X), len(table.y)) == (list(map(str, names[:-1])), 30)
 
 
 def test_parquet_with_an_index_and_columns_that_hold_no_cells(tmp_path):

@@ -189,12 +189,19 @@ KINDS = pd.DataFrame({"kind": ["Total", "sum", "part"] * 20, "x": np.arange(60) 
         ("part,1\npart,2\nsum,\n", 3),
         ("part,1\npart,2\npart,3\n", 3),
         ("part,1\npart,2\n,\nTotal,3\n", 2),
+        ("part,1\npart,2\nTotal,3\npart,5\n", 3),
+        ("part,1\n" * 12 + "part,12\n", 13),
         ("part,1\n" * 12 + ",12\n", 12),
     ],
 )
 def test_one_answer_for_each_row(text, n_answers, select, predict):
     select(KINDS.assign(y=KINDS["x"] + KINDS["kind"].str.len() + 0.5))
     assert len(answers_of(predict("kind,x\n" + text)[1])) == n_answers
+
+
+def test_one_sum_by_chance_makes_no_total(select, predict):
+    select(KINDS.assign(y=KINDS["x"] + KINDS["kind"].str.len() + 0.5))
+    assert len(answers_of(predict("kind,x,z\npart,1,9.5\npart,1,11.2\nTotal,2,7\n")[1])) == 3
 
 
 def test_id_strict_and_the_warning(select, predict):

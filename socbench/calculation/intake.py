@@ -23,6 +23,11 @@ def holds_no_number(cell: Any) -> bool:
     return cell.strip().lower() in NO_NUMBER if isinstance(cell, str) else is_empty(cell)
 
 
+def unit_spellings(unit: str) -> tuple[str, str]:
+    """A word such as "days" is also written "day". An abbreviation such as "ms" is not."""
+    return unit, unit.removesuffix("s") if len(unit) > 3 else unit
+
+
 def as_number(cell: Any, unit: str = "", decimal: str | None = None) -> float:
     """NaN for an empty cell. Where the decimal mark was a comma, a point in a text is unclear."""
     if holds_no_number(cell):
@@ -31,7 +36,8 @@ def as_number(cell: Any, unit: str = "", decimal: str | None = None) -> float:
         return float(cell)
     if decimal == "," and "." in cell:
         raise ValueError(cell)
-    return float(cell.strip().removesuffix(unit))
+    plural, singular = unit_spellings(unit)
+    return float(cell.strip().removesuffix(plural).removesuffix(singular))
 
 
 def days_to(year: int, month: int, day: int) -> int:
@@ -79,9 +85,10 @@ def caseless(text: str) -> str:
 def loose_keys(cell: Any) -> list[tuple[str, Any]]:
     """What a category is known by, the strictest first. Floats blur codes of over 15 digits."""
     text = " ".join(str(cell).split())
-    keys: list[tuple[str, Any]] = [("spaces", text), ("case", caseless(text))]
+    keys: list[tuple[str, Any]] = [("spaces", text), ("case", caseless(text.removesuffix(" 00:00:00")))]
     if text.removeprefix("-").replace(".", "", 1).isdecimal() and abs(float(text)) < 1e15:
-        keys.append(("number", float(text)))
+        # A fraction in single precision is right to seven digits.
+        keys.append(("number", float(text) if float(text) % 1 == 0 else float(f"{float(text):.7g}")))
     if text.lower() in ("true", "false"):
         keys.append(("number", float(text.lower() == "true")))
     return keys

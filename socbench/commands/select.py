@@ -16,6 +16,8 @@ _PARALLEL_CELLS = 10_000
 
 def select(options: Namespace) -> None:
     check_writable(options.out)
+    if options.task == "regression":
+        options.number = [*options.number, options.target]
     roles = Roles(**{each.name: getattr(options, each.name) for each in fields(Roles)})
     table = training_table(UserTable(options.table, read_options(options)), roles)
     # Only now, so that a mistake in the table is reported without waiting for scikit-learn to load.

@@ -13,8 +13,8 @@ from socbench.data.screening import as_groups
 
 # Columns that depend on each other make equal rows up to a few times as common as independent ones would.
 _TIMES_CHANCE = 4
-# Copies share their target. Rows that are equal by chance often do not.
-_AGREEING_PAIRS = 0.8
+# More equal rows than this, with different targets, are a common kind of row and no copies.
+_MOST_REPLICATES = 10
 
 
 def with_copies(groups: Any, X: Any, y: Any) -> Any:
@@ -27,22 +27,37 @@ def with_copies(groups: Any, X: Any, y: Any) -> Any:
     links = coo_array((np.ones(len(own)), (own, own.max() + 1 + copies)), (n, n))
     joined = connected_components(links, directed=False)[1][own]
     is_unchanged = len(np.unique(joined)) == own.max() + 1
-    return groups if is_unchanged or as_groups(pd.Series(joined)) is None else joined
+    # Copies that link most of the groups would leave nothing to make folds of.
+    return groups if is_unchanged or np.bincount(joined).max() > len(joined) / 2 else joined
 
 
 def _copies(X: Any, y: Any) -> Any:
     """A number for each set of equal rows; or None, where so few rows are possible that they repeat by chance."""
     # A user's own pipeline may take what is no table, such as images or lists of words.
     with suppress(TypeError, ValueError):
-        frame = pd.DataFrame(in_pandas(X))
-        rows = pd.util.hash_pandas_object(frame, index=False).to_numpy()
-        if len(rows) != len(y) or (groups := as_groups(pd.Series(rows))) is None:
+        frame = pd.DataFrame(in_pandas(X)).reset_index(drop=True)
+        frame = frame.loc[:, [not _counts_rows(column) for _, column in frame.items()]]
+        if frame.empty or len(frame) != len(y):
             return None
-        equal, agreeing = _pairs(groups), _pairs(pd.DataFrame({"row": rows, "y": np.ravel(y)}))
+        rows = pd.Series(pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0])
+        if rows.max() + 1 == len(rows):
+            return None
+        targets = pd.Series(np.ravel(y)).groupby(rows)
+        are_copies = (targets.transform("size") <= _MOST_REPLICATES) | (targets.transform("nunique") == 1)
+        if (groups := as_groups(rows.where(are_copies))) is None:
+            return None
+        equal = _pairs(rows)
         by_chance = len(rows) ** 2 / 2 * np.prod([_chance_of_a_match(each, equal) for _, each in frame.items()])
-        if agreeing >= max(_AGREEING_PAIRS * equal, _TIMES_CHANCE * by_chance):
+        if _pairs(groups) >= _TIMES_CHANCE * by_chance:
             return groups.to_numpy()
     return None
+
+
+def _counts_rows(column: pd.Series) -> bool:
+    """A running number tells copies apart, though they are alike in all that matters."""
+    return bool(
+        column.dtype.kind in "iuf" and float(column.max()) - float(column.min()) == len(column) - 1 and column.is_unique
+    )
 
 
 def _pairs(values: Any) -> float:

@@ -23,6 +23,8 @@ _FEWEST_AMOUNTS = 10
 # A column of years with two digits may reach this far past today, as due dates do.
 _YEARS_AHEAD = 10
 _CODE, _NO_CODE = r"^0[0-9]+$", r"[0-9][.,][0-9]*[1-9]|^-[0-9]"
+# Such as 2012-13, which shows that 2010-11 is no month.
+_SEASON = "^[0-9]{4}[-/](?:00|1[3-9]|[2-9][0-9])$"
 # A point that cannot part thousands.
 _DECIMAL_POINT = r"\.(?:[0-9]{0,2}$|[0-9]{4}|[0-9]*[eE])|^[-+]?(?:0?|[0-9]{4,})\."
 
@@ -160,14 +162,21 @@ class Dates(Written):
     def evidence(self) -> str | None:
         if self.plain(None) is not None:
             return None
+        # Where the last figures could all be days and vary far more than the first, they are the days.
+        first, last = (np.unique(self.parts[name][~np.isnan(self.parts["first"])]) for name in ("first", "year"))
+        if len(last) > max(_MOST_CATEGORIES, 2 * len(first)) and 1 <= last.min() <= last.max() <= 31:
+            place = self.cells.first(~np.isnan(self.parts["first"]))
+            raise InputError(f"{place} seems to start with its year. Write four digits for that, or else give --dates.")
         return super().evidence() or ("dmy" if self.parts.are_dotted.any() else None)
 
 
-def recognise(cells: Cells) -> Written | None:
+def recognise(cells: Cells, has_no_codes: bool = False) -> Written | None:
     """The column as numbers or as dates, with all of its form but the way. None is text."""
     numbers = Numbers(cells)
     if cells.plain_numbers is not None or (_may_fit(Numbers, cells) and _mostly(numbers.fits, cells)):
-        return None if _are_codes(cells) else numbers
+        return None if not has_no_codes and _are_codes(cells) else numbers
+    if cells.sample().has_text(_SEASON):
+        return None
     if cells.plain_dates is not None:
         return Dates(cells, Form(first_year=first_year(np.zeros(0), _years(cells.plain_dates))))
     dates = Dates(cells)
@@ -196,10 +205,14 @@ def _mostly(fits: Any, cells: Cells) -> bool:
 
 
 def _are_codes(cells: Cells) -> bool:
-    """A leading zero marks a code, unless there are fractions or negative numbers too."""
-    if cells.plain_numbers is not None and (np.trunc(cells.plain_numbers) < cells.plain_numbers).any():
+    """A leading zero marks a code, but not among fractions or negative numbers, nor as a slip among many amounts."""
+    values = cells.typed_numbers() if cells.plain_numbers is None else cells.plain_numbers
+    if (np.trunc(values) < values).any() or not cells.has_text(_CODE) or cells.has_text(_NO_CODE):
         return False
-    return cells.has_text(_CODE) and not cells.has_text(_NO_CODE)
+    is_padded = cells.texts.str.contains(_CODE).to_numpy(bool, na_value=False)
+    widths = cells.texts.str.len().to_numpy(float, na_value=np.nan)
+    is_shorter = ~is_padded & ~cells.is_blank & (widths < widths[is_padded].min())
+    return bool(len(widths) <= _MOST_CATEGORIES or is_shorter.sum() <= is_padded.sum())
 
 
 def first_year(short: Any, full: Any) -> int:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from socbench.calculation.intake import NO_NUMBER
 from socbench.data.cells import Cells, as_text
 from socbench.data.formats.grid import TEXT, TOP_ROWS, Grid, unnamed_cell
 from socbench.data.forms import Numbers
@@ -13,11 +14,16 @@ from socbench.data.notations import DateParts
 from socbench.data.spellings import tidy
 from socbench.errors import InputError
 
-_SUM_WORDS = ("total", "totals", "grand total", "sum")
+NO_NAME = "(no name)"
+_SUM_WORDS = ("total", "totals", "grand total", "sum", "summe", "gesamt", "somme", "suma", "totale", "totaal")
 # A shown sum has been rounded, or was taken of rounded cells.
 _SUM_TOLERANCE = 1e-3
 # With fewer addends, a row that does not call itself a sum could be one by chance.
 _ADDENDS_OF_AN_UNNAMED_SUM = 10
+# Notes and averages may follow the sums.
+_FOOT_ROWS = 5
+# Fewer cells than this do not show a column's range.
+_CELLS_OF_A_RANGE = 5
 
 
 def _is_filled(column: pd.Series) -> Any:
@@ -32,7 +38,7 @@ def named(grid: Grid) -> pd.DataFrame:
             # pandas and R write their row labels as a first column without a name.
             if kept:
                 raise unnamed_cell(column.index[filled][0], place + 1, as_text(column[filled].iloc[0]))
-            name = "(no name)"
+            name = NO_NAME
         if tidy(name) in seen:
             raise InputError(
                 f"Two columns are named {name!r}. If the first row is no header, add one or give --header-row."
@@ -43,39 +49,55 @@ def named(grid: Grid) -> pd.DataFrame:
     return grid.cells[list(kept)].rename(columns=kept)
 
 
-def check_header(path: Path, grid: Grid) -> None:
-    """Refuse names that are like the cells below them: numbers over numbers, and a category over itself."""
-    names, top = pd.Series(grid.names, dtype=TEXT).str.strip(), grid.cells.iloc[:TOP_ROWS]
-    header = Cells(names)
-    is_value, is_blank = header.by_row(_are_values(header)), header.by_row(header.is_blank)
-    n_values = n_categories = n_texts = 0
-    for place in names.index[~is_blank]:
-        below = Cells(top[place])
-        if 2 * below.rows[_are_values(below)].sum() > below.rows[~below.is_blank].sum():
-            if not is_value[place]:
+def check_header(path: Path, cells: pd.DataFrame) -> None:
+    """Refuse names that are like the cells below them: numbers among their like, and a category over itself."""
+    names, top = pd.Series(cells.columns, dtype=TEXT), cells.iloc[:TOP_ROWS]
+    numbers, dates = _numbers(Cells(names)), _are_dates(Cells(names))
+    are_like, are_categories = [], []
+    for name, number, is_date in zip(names, numbers, dates, strict=True):
+        below = Cells(top[name])
+        if name == NO_NAME or name.lower() in NO_NUMBER:
+            continue
+        half = below.rows[~below.is_blank].sum() / 2
+        if len(values := _numbers(below).dropna()) > half:
+            if np.isnan(number):
                 return
-            n_values += 1
+            reach = np.ptp(values) if len(values) >= _CELLS_OF_A_RANGE else np.inf
+            are_like.append(values.min() - reach <= number <= values.max() + reach)
+        elif _are_dates(below).sum() > half:
+            if not is_date:
+                return
+            are_like.append(True)
         else:
-            n_texts += 1
-            n_categories += bool((grid.cells[place] == names[place]).sum() > 1)
-    # Years and pandas' own numbering make headers too.
-    steps = np.diff(pd.to_numeric(names[is_value], errors="coerce").to_numpy(float, na_value=np.nan))
-    is_numbering = len(steps) > 0 and steps[0] > 0 and steps[0] % 1 == 0 and (steps == steps[0]).all()
-    if (n_values and not is_numbering) or 2 * n_categories >= n_texts > 0:
+            are_categories.append((cells[name] == name).sum() > 1)
+    # Years and pandas' own numbering are names, even among such cells.
+    steps = np.diff(numbers.dropna())
+    is_numbering = len(steps) > 0 and (steps == 1).all()
+    if (2 * sum(are_like) > len(are_like) and not is_numbering) or (are_categories and all(are_categories)):
         raise InputError(
-            f"{path} seems to have no header: its names, {', '.join(map(repr, grid.names[:5]))}, are like its cells. "
-            f"Add a row of names, or give --header-row {grid.cells.index[0] - 1} if these are the names."
+            f"{path} seems to have no header: its names, {', '.join(map(repr, names[:5]))}, are like its cells. "
+            f"Add a row of names, or give --header-row {cells.index[0] - 1} if these are the names."
         )
 
 
-def _are_values(cells: Cells) -> Any:
-    """Which of the distinct cells are numbers or dates."""
-    return Numbers(cells).fits | DateParts(cells.texts).look_like_dates | ~np.isnat(cells.typed_dates())
+def _numbers(cells: Cells) -> pd.Series:
+    """By row, with NaN for any other cell."""
+    numbers = Numbers(cells)
+    way = numbers.evidence() or "."
+    plain = numbers.plain(way)
+    return cells.by_row(numbers.readings[way]) if plain is None else plain
+
+
+def _are_dates(cells: Cells) -> pd.Series:
+    return cells.by_row(DateParts(cells.texts).look_like_dates | ~np.isnat(cells.typed_dates()))
 
 
 def without_foot(cells: pd.DataFrame) -> pd.DataFrame:
     cells = _without_empty_end(cells)
-    return _without_empty_end(cells.iloc[:-1]) if len(cells) > 2 and _ends_in_sums(cells) else cells
+    for end in range(len(cells), max(len(cells) - _FOOT_ROWS, 2), -1):
+        if _ends_in_sums(cells.iloc[:end], is_last=end == len(cells)):
+            return _without_empty_end(cells.drop(index=cells.index[end - 1]))
+    return cells
 
 
 def _without_empty_end(cells: pd.DataFrame) -> pd.DataFrame:
@@ -85,25 +107,24 @@ def _without_empty_end(cells: pd.DataFrame) -> pd.DataFrame:
     return cells.iloc[: np.flatnonzero(filled).max(initial=-1) + 1]
 
 
-def _ends_in_sums(cells: pd.DataFrame) -> bool:
-    """A last row that is called a total needs half of its numbers to be sums, and any other needs all of them."""
+def _ends_in_sums(cells: pd.DataFrame, is_last: bool) -> bool:
+    """Whether each number in the last row is its column's sum. A row that is called a total may hold means too."""
     last = Cells(pd.Series(cells.iloc[-1].tolist(), cells.columns, object))
     is_number, is_blank = last.by_row(Numbers(last).fits), last.by_row(last.is_blank)
-    labels = last.column[~is_number & ~is_blank]
-    is_named = any(tidy(str(label)).rstrip(":") in _SUM_WORDS for label in labels)
-    if len(labels) > 1 and not is_named:
-        return False
-    sums = (_is_sum(cells[name], 2 if is_named else _ADDENDS_OF_AN_UNNAMED_SUM) for name in cells.columns[is_number])
-    return bool(is_number.any()) and (2 * sum(sums) >= is_number.sum() if is_named else all(sums))
+    labels, names = last.column[~is_number & ~is_blank], cells.columns[is_number]
+    if any(tidy(str(label)).rstrip(":") in _SUM_WORDS for label in labels):
+        found = {_summary(cells[name], 2) for name in names}
+        return "sum" in found and "" not in found
+    # One number can be the sum of those above it by chance, if nothing else sets its row apart.
+    may_be_sums = is_last and len(labels) <= 1 and len(names) + is_blank.any() > 1 and len(names) > 0
+    return may_be_sums and all(_summary(cells[name], _ADDENDS_OF_AN_UNNAMED_SUM) == "sum" for name in names)
 
 
-def _is_sum(column: pd.Series, fewest_addends: int) -> bool:
-    numbers = Numbers(Cells(column))
-    way = numbers.evidence() or "."
-    plain = numbers.plain(way)
-    values = (numbers.cells.by_row(numbers.readings[way]) if plain is None else plain).to_numpy()
-    addends = values[:-1][np.isfinite(values[:-1]) & (values[:-1] != 0)]
+def _summary(column: pd.Series, fewest_addends: int) -> str:
+    """What the last cell is of those above it: their sum, their mean, or nothing."""
+    values = _numbers(Cells(column)).to_numpy()
+    above, last = values[:-1][np.isfinite(values[:-1])], values[-1]
     with np.errstate(all="ignore"):
-        return len(addends) >= fewest_addends and bool(
-            abs(addends.sum() - values[-1]) < _SUM_TOLERANCE * abs(values[-1])
-        )
+        if np.count_nonzero(above) >= fewest_addends and abs(above.sum() - last) < _SUM_TOLERANCE * abs(last):
+            return "sum"
+        return "mean" if len(above) and abs(above.mean() - last) <= _SUM_TOLERANCE * abs(last) else ""

@@ -7,12 +7,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from socbench.calculation.intake import unit_spellings
+
 OTHER_MARK = {".": ",", ",": "."}
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
 UNIT = r"^[-+]?[0-9][0-9., ]*?\s?([a-zµ°][a-zµ°²³/]{0,9}[23]?)$"
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
-_NAME = rf"(?P<name>{'|'.join(_MONTHS)})[a-z]*\.?"
+_NAME = rf"(?P<name>{'|'.join(_MONTHS)})(?:uary|ruary|ch|il|e|y|ust|t|tember|ober|ember)?\.?"
 _YEAR, _SHORT_YEAR = "(?P<year>[0-9]{4})", "(?P<year>[0-9]{4}|[0-9]{2})"
 _DAY = "(?P<day>[0-9][0-9]?)(?:st|nd|rd|th)?"
 _DAYS = [
@@ -22,7 +24,8 @@ _DAYS = [
     f"{_NAME} {_DAY},?[- ]{_SHORT_YEAR}",
     f"{_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",
 ]
-_PERIODS = [f"{_YEAR}[-/](?P<month>0[1-9]|1[0-2])", f"{_NAME},?[- ]{_YEAR}", f"{_YEAR}[- ]?q(?P<quarter>[1-4])"]
+_MONTH = "(?P<month>0[1-9]|1[0-2])"
+_PERIODS = [f"{_YEAR}[-/]{_MONTH}", f"{_MONTH}[-/]{_YEAR}", f"{_NAME},?[- ]{_YEAR}", f"{_YEAR}[- ]?q(?P<quarter>[1-4])"]
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = "(?:[t ,]+(?P<time>[0-9][0-9]?:[0-9][0-9].*))?"
 _DATES = [*(f"^{_WEEKDAY}{day}{_TIME}$" for day in _DAYS), *(f"^{period}$" for period in _PERIODS)]
@@ -33,7 +36,8 @@ _CLOCK = (
 
 
 def numbers_of(texts: pd.Series, decimal: str, unit: str) -> Any:
-    texts = texts.str.removesuffix(unit.lower()) if unit else texts
+    for suffix in unit_spellings(unit.lower()) if unit else ():
+        texts = texts.str.removesuffix(suffix)
     texts = texts.str.replace("−", "-").str.replace(_SPACES, " ", regex=True)
     texts = texts.str.replace(r" ?[$€£¥₹] ?", "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
     texts = texts.str.replace(r"^(.+)-$", r"-\1", regex=True)

@@ -9,6 +9,8 @@ from socbench.data.screening import as_groups, groups_end_in_time, is_in_order
 from socbench.errors import InputError
 
 OFF = "none"
+# One identifier holds another if this share of the rows say so. The rest are slips.
+_NESTED_SHARE = 0.9
 
 
 @dataclass(frozen=True)
@@ -26,9 +28,9 @@ class Ordering:
         if self.times is None:
             return roles
         name = str(self.times.name)
-        # Unasked, we take away neither the only column, nor months and quarters, which are periods like `year`.
+        # Unasked, we take away neither the only column, nor numbers, nor months, which are periods like `year`.
         is_alone = all(why or other in (name, *roles) for other, why in left_out.items())
-        if self.is_time_found and (is_alone or (self.times.dt.day == 1).all()):
+        if self.is_time_found and (is_alone or self.times.dtype.kind == "f" or (self.times.dt.day == 1).all()):
             return roles
         return roles | {name: "the time"}
 
@@ -39,8 +41,12 @@ def ordering_of(rows: pd.DataFrame, group: str | None, time: str | None, identif
     if times is not None and times.dtype.kind not in "fM":
         raise InputError(f"The time {time!r} must hold dates or numbers, and it holds {times.iloc[0]!r}.")
     free = [rows[name] for name in rows if name not in (group, time)]
-    notes, cautions = [], []
-    if group is None and (found := _coarsest_groups([each for each in free if each.name in identifiers])) is not None:
+    found, crossing = _units([each for each in free if each.name in identifiers and group is None])
+    notes, cautions = (
+        [],
+        [f"{name!r} repeats across the groups, so the scores are for those that training saw." for name in crossing],
+    )
+    if found is not None:
         if times is None or groups_end_in_time(found, times):
             groups = found
             notes.append(
@@ -75,7 +81,13 @@ def _stated(column: pd.Series) -> pd.Series:
     return column
 
 
-def _coarsest_groups(columns: list[pd.Series]) -> pd.Series | None:
-    """Of several identifiers, the one with the fewest units: patients hold their visits."""
-    found = [as_groups(column) for column in columns]
-    return min((each for each in found if each is not None), key=pd.Series.nunique, default=None)
+def _units(identifiers: list[pd.Series]) -> tuple[pd.Series | None, list[str]]:
+    """The groups, and the identifiers that cross them. Patients hold their visits, but doctors do not hold patients."""
+    repeating = [groups for each in identifiers if (groups := as_groups(each)) is not None]
+    chosen, crossing = None, []
+    for each in sorted(repeating, key=pd.Series.nunique, reverse=True):
+        if chosen is None or (each.groupby(chosen).transform("nunique") == 1).mean() >= _NESTED_SHARE:
+            chosen = each
+        else:
+            crossing.append(str(each.name))
+    return chosen, crossing

@@ -43,19 +43,23 @@ class UserTable:
         reader = READERS.get(path.suffix.lower(), read_delimited)
         grid = reader(path, self.options)
         # A Parquet file has names and rows, and nothing else.
-        is_laid_out = reader is not read_parquet
-        if is_laid_out and self.options.header_row is None:
-            check_header(path, grid)
-        self.cells = without_foot(named(grid)) if is_laid_out else named(grid)
+        self._is_laid_out = reader is not read_parquet
+        self._has_semicolons = grid.delimiter == ";"
+        self.cells = without_foot(named(grid)) if self._is_laid_out else named(grid)
         self.unreadable = {" ".join(name.split()): kind for name, kind in grid.unreadable.items()}
         if self.cells.empty:
             raise InputError(f"{path} has no rows under its header.")
         self.names: list[str] = list(self.cells.columns)
         self._by_tidy_name = {tidy(name): name for name in self.names}
 
+    def check_header(self) -> None:
+        if self._is_laid_out and self.options.header_row is None:
+            check_header(self.path, self.cells)
+
     def find(self, name: str) -> str:
         """The column's name as the file spells it."""
         if tidy(name) not in self._by_tidy_name:
+            self.check_header()
             near = get_close_matches(tidy(name), self._by_tidy_name, 1, 0.5)
             advice = (
                 f"Did you mean {self._by_tidy_name[near[0]]!r}?" if near else f"Its columns start {self.names[:8]}."
@@ -73,12 +77,23 @@ class UserTable:
             raise InputError(f"Column {name!r} is of the type {self.unreadable[name]}, which cannot be read.")
         return Cells(self.cells[name])
 
-    def typed(self, names: Sequence[str], verbatim: Collection[str] = (), labels: Collection[str] = ()) -> Typed:
-        """These columns, each by what it holds. The `labels` are text, and the `verbatim` are that as written."""
+    def typed(
+        self,
+        names: Sequence[str],
+        verbatim: Collection[str] = (),
+        labels: Collection[str] = (),
+        numbers: Collection[str] = (),
+    ) -> Typed:
+        """These columns, each by what it holds, but for the `numbers`, the `labels` and the `verbatim` texts."""
         cells = {name: self.readable(name) for name in names}
-        written = {name: own for name in names if name not in (*verbatim, *labels) and (own := recognise(cells[name]))}
+        written = {
+            name: own
+            for name in names
+            if name not in (*verbatim, *labels) and (own := recognise(cells[name], name in numbers))
+        }
         for kind in (Numbers, Dates):
             self._settle([own for own in written.values() if isinstance(own, kind)])
+        self._check_points(list(written.values()), list(written.values()))
         categories = {
             name: (as_written if name in verbatim else usually_spelt)(cells[name])
             for name in names
@@ -99,11 +114,21 @@ class UserTable:
         for own, way in zip(columns, ways, strict=True):
             own.form = own.settled(way or (next(iter(shown)) if len(shown) == 1 else None))
 
+    def _check_points(self, used: list[Written], others: list[Written]) -> None:
+        """Among semicolons, 1.234 is more likely than not to hold thousands, unless something shows the mark."""
+        if self._has_semicolons:
+            open_ones = [own for own in used if isinstance(own, Numbers) and not own.way and own.cells.has_text(r"\.")]
+            if open_ones and not any(isinstance(own, Numbers) and own.evidence() == "." for own in others):
+                for own in open_ones:
+                    own.refuse_unclear()
+
     def as_saved(self, columns: Sequence[Column], used: Collection[int], by_name: bool) -> pd.DataFrame:
         """A model's `columns`, of which the `used` are read in their saved forms. Categories are left to the model.
 
         No cell's value depends on another. A file that shows another form is refused, if that leaves a cell in doubt.
         """
+        if not by_name:
+            self.check_header()
         if not by_name and len(self.names) != len(columns):
             raise InputError(f"The model has no column names, so the table needs exactly its {len(columns)} columns.")
         cells = {
@@ -123,6 +148,7 @@ class UserTable:
                     alike[slot].refuse_unclear(
                         why=f", since the file is not written as the training table was ({proof})"
                     )
+        self._check_points([own for slot, own in written.items() if slot in used], list(written.values()))
         values = {
             columns[slot].name: written[slot].values(bool(getattr(self.options, written[slot].option)))
             if slot in written

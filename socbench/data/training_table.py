@@ -31,6 +31,7 @@ class Roles:
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     text: Sequence[str] = ()
+    number: Sequence[str] = ()
     no_target: Sequence[str] = ()  # the words that stand for an unknown target
 
 
@@ -47,9 +48,10 @@ class TrainingTable:
 
 
 def training_table(table: UserTable, roles: Roles) -> TrainingTable:
+    table.check_header()
     target = roles.target and table.find(roles.target)
     group, time = (name if name in (None, OFF) else table.find(str(name)) for name in (roles.group, roles.time))
-    drop, keep, text = ([table.find(name) for name in names] for names in (roles.drop, roles.keep, roles.text))
+    drop, keep, text, number = ([*map(table.find, own)] for own in (roles.drop, roles.keep, roles.text, roles.number))
     stated = [name for name in (group, time) if name and name != OFF]
     if not target or target in (*stated, *drop):
         raise InputError(f"The target {target!r} must be named, and cannot also be the group, the time or dropped.")
@@ -60,7 +62,7 @@ def training_table(table: UserTable, roles: Roles) -> TrainingTable:
     if roles.no_target or cells.plain_numbers is None or np.isnan(cells.plain_numbers).any():
         table = table.subset(cells.mapped(lambda cell: tidy(as_text(cell)) not in no_target))
     names = [name for name in table.names if name not in unread or name in (target, *stated)]
-    typed = table.typed(names, text, labels=[group] if group in stated else [])
+    typed = table.typed(names, text, labels=[group] if group in stated else [], numbers=number)
     rows = typed.frame[typed.frame[target].notna()]
     doubt = _doubt_as_classes(table, typed.frame[target])
     if doubt and (rows[target].dtype == object or rows[target].nunique() < 2):
@@ -111,6 +113,7 @@ def _target(y: pd.Series) -> pd.Series:
         raise InputError(f"The target {y.name!r} holds dates. Predict a number, such as a duration, or a class.")
     if y.dtype == object and y.nunique() > max(len(y) / 2, 15):
         raise InputError(
-            f"The target {y.name!r} is text with {y.nunique():,} values in {len(y):,} rows: too many classes."
+            f"The target {y.name!r} is text with {y.nunique():,} values in {len(y):,} rows: too many classes. "
+            "For amounts with leading zeros, give --number."
         )
     return y.astype("int64") if y.dtype.kind == "f" and (y % 1 == 0).all() and y.abs().max() < 2**53 else y

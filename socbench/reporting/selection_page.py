@@ -87,7 +87,9 @@ def _merges(selection: "Selection") -> Table:
 
 def _treatment(column: Column, values: pd.Series) -> str:
     if column.categories is None:
-        kind = "dates, as days since 1970-01-01" if column.is_date else "numbers"
+        kind = "numbers"
+        if column.is_date:
+            kind = f"dates from {values.min().date()} to {values.max().date()}, as days since 1970-01-01"
         kind += f" in {column.form.unit}" if column.form.unit else ""
         empty = "filled with the median, a term of their own, or routed by a tree"
         stand_in = "the median"

@@ -19,6 +19,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
+from socbench.data.copies import with_copies
 from socbench.data.encoding import Contents, TableEncoder, as_frame, contents_of
 from socbench.errors import InputError, NoCandidateError
 from socbench.readers import model_reader
@@ -77,7 +78,7 @@ class TradeoffSearchCV(BaseEstimator):
         By default MAE, or RMSE where most rows hold one value; accuracy, or balanced accuracy where one class
         has over 80% of the rows.
     cv : int, splitter or iterable, default=None
-        By default five shuffled folds, which are stratified for classes and keep `groups` together.
+        By default five shuffled folds, which are stratified for classes and keep `groups` and copies together.
         A fold that cannot be trained or scored for lack of a rare class is left out.
     time_limit : float, default=None
         Seconds after which the best so far is chosen. Pairs are then fitted in other processes, so that they
@@ -144,6 +145,9 @@ class TradeoffSearchCV(BaseEstimator):
         X, y = self._checked(X, y, reset=True, as_table=bool(names))
         self._contents = self._contents_of(X) if names else None
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
+        # With a number of folds, pairs get exactly those of GridSearchCV.
+        if isinstance(self.cv, int) and not pairs:
+            groups = with_copies(groups, X, y)
         splits = folds_of(self.cv, X, y, self.task_, groups, seed)
         if self.task_ == "classification":
             splits = usable_splits(splits, y, self._metric, warn=self.cv is not None)

@@ -43,8 +43,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
     content = _in_utf8(path, options.encoding)
     options = replace(options, delimiter=options.delimiter or _delimiter(content, options))
     top = list(islice(_rows(path, content, options), TOP_ROWS + (options.header_row or 0)))
-    if options.delimiter == " " and len(top[0]) > 1 and {len(row) for row in top[1:] if row} == {len(top[0]) + 1}:
-        # R and pandas write row labels without a name, which spaces cannot show.
+    if options.delimiter != "," and _lacks_the_first_name(top):
         top[0].insert(0, "")
     header = header_place(path, top, options)
     names = top[header]
@@ -54,7 +53,14 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
     if table is None:
         table, numbers = _any_table(path, content, header, len(names), options)
     cells = {place: pd.array(pa.compute.utf8_trim_whitespace(each), TEXT) for place, each in enumerate(table.columns)}
-    return Grid(names, pd.DataFrame(cells, numbers, copy=False))
+    return Grid(names, pd.DataFrame(cells, numbers, copy=False), delimiter=options.delimiter)
+
+
+def _lacks_the_first_name(top: list[list[str]]) -> bool:
+    """R writes no name for its row labels, and pandas' empty one does not show among spaces."""
+    first, *rows = list(filter(None, top)) if top[0] else [[]]
+    is_one_short = len(first) > 1 and {len(row) for row in rows} == {len(first) + 1}
+    return is_one_short and _has_a_number(rows[0]) and any(row[-1] for row in rows)
 
 
 def _in_utf8(path: Path, encoding: str | None) -> bytes:
@@ -108,14 +114,10 @@ def _delimiter(content: bytes, options: ReadOptions) -> str:
     """The one that gives the most rows the same width. Spaces part only a table that holds numbers."""
     tops = {each: _top_parted(content, replace(options, delimiter=each)) for each in (*_DELIMITERS, " ")}
     tops[" "] = [list(filter(None, row)) for row in tops[" "]]
-    if not any(map(_has_a_number, tops[" "])):
-        del tops[" "]
-    fits = {each: _fit(rows) for each, rows in tops.items()}
-    spaced, best = fits.pop(" ", (0, 0)), max(fits, key=fits.__getitem__)
-    if spaced[0] > fits[best][0]:
-        return " "
+    fits = {each: _fit(rows) for each, rows in tops.items() if each != " " or _are_spaced_columns(rows)}
+    best = max(fits, key=fits.__getitem__)
     # Where none fits, a header with a comma has ragged rows, and one without is of a single column.
-    return best if fits[best][0] else "," if any(len(row) > 1 for row in tops[","][:1]) else "\t"
+    return best if fits[best] else "," if any(len(row) > 1 for row in tops[","][:1]) else "\t"
 
 
 def _top_parted(content: bytes, options: ReadOptions) -> list[list[str]]:
@@ -128,17 +130,24 @@ def _has_a_number(row: list[str]) -> bool:
     return any(map(_NUMBER.fullmatch, row))
 
 
-def _fit(rows: list[list[str]]) -> tuple[int, int]:
-    """How many rows have the usual width, and that width. A title comes before them, and is not held against it."""
+def _are_spaced_columns(rows: list[list[str]]) -> bool:
+    """And not one column of words, of amounts such as 40 kg, or of dates with their times."""
+    cells = [set(column) for column in zip(*rows[1:], strict=False)]
+    is_one_column = len(cells) == 2 and (min(map(len, cells)) == 1 or all(":" in each for each in cells[1]))
+    return any(map(_has_a_number, rows)) and not is_one_column
+
+
+def _fit(rows: list[list[str]]) -> int:
+    """How many rows have the usual width. A title comes before them, and is not held against it."""
     widths = [len(row) for row in rows]
     if not (usual := Counter(width for width in widths if width > 1).most_common(1)):
-        return 0, 0
+        return 0
     [(width, n)] = usual
     first = widths.index(width)
     # One name over cells such as 1,5 is a single column, and no title over a header.
     is_one_column = widths[:first] == [1] and _has_a_number(rows[first])
     is_plausible = 2 * widths[first:].count(1) < len(widths[first:]) and n >= min(2, len(rows))
-    return (n, width) if is_plausible and not is_one_column else (0, 0)
+    return n if is_plausible and not is_one_column else 0
 
 
 def _regular_table(content: bytes, header: int, width: int, options: ReadOptions) -> pa.Table | None:

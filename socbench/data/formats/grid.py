@@ -38,6 +38,7 @@ class Grid:
     names: list[str]
     cells: pd.DataFrame
     unreadable: dict[str, str] = field(default_factory=dict)  # the columns that hold no cells, with their types
+    delimiter: str | None = None
 
 
 def check_limits(path: Path, rows: int, columns: int) -> None:

@@ -42,7 +42,7 @@ TRIPLED = pd.concat([NOISE] * 3, ignore_index=True)
     [
         pd.concat([TRIPLED, NOISE[:30].assign(a=0, b=0, c=0, d=0)]),
         TRIPLED.assign(entry=range(5000, 5600))[["entry", *NOISE]],
-        TRIPLED.assign(y=(TRIPLED["y"] == "p") + np.random.default_rng(0).normal(scale=0.01, size=600)),
+        TRIPLED.assign(y=(TRIPLED["y"] == "p") + np.random.default_rng(0).normal(scale=0.002, size=600)),
     ],
     ids=["beside a common row", "with a running number", "replicates"],
 )

@@ -13,8 +13,10 @@ from socbench.data.screening import as_groups
 
 # Columns that depend on each other make equal rows up to a few times as common as independent ones would.
 _TIMES_CHANCE = 4
-# More equal rows than this, with different targets, are a common kind of row and no copies.
-_MOST_REPLICATES = 10
+# Equal rows whose amounts lie this close, in standard deviations, are one measurement taken again.
+_SAME_AMOUNT = 0.02
+# A target with more values than this holds amounts.
+_MOST_CLASSES = 20
 
 
 def with_copies(groups: Any, X: Any, y: Any) -> Any:
@@ -42,15 +44,25 @@ def _copies(X: Any, y: Any) -> Any:
         rows = pd.Series(pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0])
         if rows.max() + 1 == len(rows):
             return None
-        targets = pd.Series(np.ravel(y)).groupby(rows)
-        are_copies = (targets.transform("size") <= _MOST_REPLICATES) | (targets.transform("nunique") == 1)
-        if (groups := as_groups(rows.where(are_copies))) is None:
+        if (groups := as_groups(_agreeing(rows, pd.Series(np.ravel(y))))) is None:
             return None
         equal = _pairs(rows)
         by_chance = len(rows) ** 2 / 2 * np.prod([_chance_of_a_match(each, equal) for _, each in frame.items()])
         if _pairs(groups) >= _TIMES_CHANCE * by_chance:
             return groups.to_numpy()
     return None
+
+
+def _agreeing(rows: pd.Series, y: pd.Series) -> pd.Series:
+    """The numbers of equal rows, parted where their targets differ.
+
+    Equal rows of different classes are no copies at all: kept apart by class, each would teach the wrong one.
+    """
+    if y.dtype.kind not in "iuf" or y.nunique() <= _MOST_CLASSES:
+        return rows.where(y.groupby(rows).transform("nunique") == 1)
+    ordered = pd.DataFrame({"row": rows, "y": y.astype(float)}).sort_values(["row", "y"])
+    spread = np.diff(y.quantile([0.16, 0.84]))[0] / 2
+    return ((ordered["row"].diff() != 0) | (ordered["y"].diff() > _SAME_AMOUNT * spread)).cumsum().sort_index()
 
 
 def _counts_rows(column: pd.Series) -> bool:

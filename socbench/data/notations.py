@@ -25,7 +25,13 @@ _DAYS = [
     f"{_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}",
 ]
 _MONTH = "(?P<month>0[1-9]|1[0-2])"
-_PERIODS = [f"{_YEAR}[-/]{_MONTH}", f"{_MONTH}[-/]{_YEAR}", f"{_NAME},?[- ]{_YEAR}", f"{_YEAR}[- ]?q(?P<quarter>[1-4])"]
+_PERIODS = [
+    f"{_YEAR}[-/]{_MONTH}",
+    f"{_MONTH}[-/]{_YEAR}",
+    f"{_NAME},? {_YEAR}",
+    f"{_NAME}-{_SHORT_YEAR}",
+    f"{_YEAR}[- ]?q(?P<quarter>[1-4])",
+]
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? )?"
 _TIME = "(?:[t ,]+(?P<time>[0-9][0-9]?:[0-9][0-9].*))?"
 _DATES = [*(f"^{_WEEKDAY}{day}{_TIME}$" for day in _DAYS), *(f"^{period}$" for period in _PERIODS)]

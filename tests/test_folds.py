@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.sparse import csr_matrix
+from sklearn.linear_model import Ridge
 
 from socbench import TradeoffSearchCV
 
@@ -50,6 +52,12 @@ def test_copies_that_are_harder_to_see(frame, select):
     found = select(frame, *TREE)
     assert "copies" in found["notes"][0]
     assert any(line.startswith("Nothing beats the constant") for line in found["warnings"])
+
+
+def test_what_is_no_table_of_different_rows_has_no_copies():
+    amounts = NOISE["a"].round(1)
+    assert TradeoffSearchCV(["tree"]).fit(np.ones((200, 2)), amounts).best_soc_ == 1
+    assert TradeoffSearchCV([(Ridge(), {})]).fit(csr_matrix(NOISE[["a"]]), amounts).best_score_ > -0.1
 
 
 def test_rows_that_repeat_by_chance_are_no_copies(select):

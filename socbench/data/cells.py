@@ -32,7 +32,7 @@ class Cells:
         is_text = isinstance(self.column.dtype, pd.StringDtype)
         found, distinct = pd.factorize(self.column.astype(TEXT).fillna("") if is_text else self.column)
         if not is_text:
-            # The empty cell is numbered -1, which reads the last entry.
+            found[found < 0] = len(distinct)
             distinct = np.append(np.asarray(distinct, dtype=object), np.array([""], dtype=object))
         return found, pd.Series(distinct, dtype=TEXT if is_text else object)
 
@@ -43,7 +43,7 @@ class Cells:
     @cached_property
     def rows(self) -> Any:
         """How many hold each distinct cell."""
-        return np.bincount(self._factorized[0] % len(self.distinct), minlength=len(self.distinct))
+        return np.bincount(self._factorized[0], minlength=len(self.distinct))
 
     @cached_property
     def texts(self) -> pd.Series:
@@ -84,9 +84,10 @@ class Cells:
 
     def _cast(self, kind: pa.DataType) -> Any:
         if isinstance(self.column.dtype, pd.StringDtype):
-            with suppress(pa.ArrowInvalid):
-                _parsed(self._arrow[:_FIRST_ROWS], kind)
-                return _parsed(self._arrow, kind)
+            for has_blanks in (False, True):
+                with suppress(pa.ArrowInvalid):
+                    _parsed(self._arrow[:_FIRST_ROWS], kind, has_blanks)
+                    return _parsed(self._arrow, kind, has_blanks)
         return None
 
     @cached_property
@@ -109,7 +110,7 @@ class Cells:
     def by_row(self, values: Any) -> pd.Series:
         """From a value for each distinct cell."""
         values = np.asarray(values)
-        return pd.Series(values[self._factorized[0]], self.column.index, values.dtype, self.column.name)
+        return pd.Series(values[self._factorized[0]], self.column.index, values.dtype, self.column.name, copy=False)
 
     def mapped(self, function: Callable[[Any], Any]) -> pd.Series:
         return self.by_row(np.array([function(each) for each in self.distinct.tolist()], dtype=object))
@@ -120,8 +121,8 @@ class Cells:
         return f"Column {self.column.name!r}, row {row}: {as_text(self.column[row])!r}"
 
 
-def _parsed(texts: Any, kind: pa.DataType) -> Any:
-    filled = pc.if_else(pc.is_in(texts, _NO_NUMBER_AS_WRITTEN), None, texts)
+def _parsed(texts: Any, kind: pa.DataType, has_blanks: bool) -> Any:
+    filled = pc.if_else(pc.is_in(texts, _NO_NUMBER_AS_WRITTEN), None, texts) if has_blanks else texts
     return filled.cast(kind).to_numpy(zero_copy_only=False)
 
 

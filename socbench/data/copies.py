@@ -1,6 +1,7 @@
 """Rows that are copies of each other. Parted by a fold, they reward a model for remembering noise."""
 
 from contextlib import suppress
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -42,12 +43,12 @@ def _copies(X: Any, y: Any) -> Any:
         if frame.empty or len(frame) != len(y):
             return None
         rows = pd.Series(pd.factorize(pd.util.hash_pandas_object(frame, index=False))[0])
-        if rows.max() + 1 == len(rows):
+        if rows.max() + 1 in (1, len(rows)):
             return None
         if (groups := as_groups(_agreeing(rows, pd.Series(np.ravel(y))))) is None:
             return None
         equal = _pairs(rows)
-        by_chance = len(rows) ** 2 / 2 * np.prod([_chance_of_a_match(each, equal) for _, each in frame.items()])
+        by_chance = len(rows) ** 2 / 2 * prod(_chance_of_a_match(each, equal) for _, each in frame.items())
         if _pairs(groups) >= _TIMES_CHANCE * by_chance:
             return groups.to_numpy()
     return None

@@ -1,6 +1,7 @@
 """The one place that decides a column's kind and form, and that reads cells in a form once it is decided."""
 
 import re
+from abc import ABC, abstractmethod
 from collections import Counter
 from dataclasses import dataclass, field, replace
 from datetime import date
@@ -23,6 +24,8 @@ _FEWEST_AMOUNTS = 10
 # A column of years with two digits may reach this far past today, as due dates do.
 _YEARS_AHEAD = 10
 _CODE, _NO_CODE = r"^0[0-9]+$", r"[0-9][.,][0-9]*[1-9]|^-[0-9]"
+# Every number and date has a figure that is no part of a word.
+_FIGURE = "(?:^|[^A-Za-z0-9])[0-9]"
 # Such as 2012-13, which shows that 2010-11 is no month.
 _SEASON = "^[0-9]{4}[-/](?:00|1[3-9]|[2-9][0-9])$"
 # A point that cannot part thousands.
@@ -30,7 +33,7 @@ _DECIMAL_POINT = r"\.(?:[0-9]{0,2}$|[0-9]{4}|[0-9]*[eE])|^[-+]?(?:0?|[0-9]{4,})\
 
 
 @dataclass
-class Written:
+class Written(ABC):
     """Cells that can be read in two ways: with either decimal mark, or with the day or the month first."""
 
     cells: Cells
@@ -41,22 +44,29 @@ class Written:
     ways: ClassVar[tuple[str, str]]
     doubt: ClassVar[str]
 
-    @cached_property
-    def readings(self) -> dict[str, Any]:
-        """The distinct cells' values in each way, with NaN where it cannot read them."""
-        raise NotImplementedError
+    @abstractmethod
+    def read(self, way: str) -> Any:
+        """The distinct cells' values, with NaN where this way cannot read them."""
 
+    @abstractmethod
     def usual_way(self) -> Any:
         """The distinct cells for which the first way goes without saying."""
-        raise NotImplementedError
 
+    @abstractmethod
     def plain(self, way: str | None) -> pd.Series | None:
         """The values by row, if they need none of this."""
-        raise NotImplementedError
 
     @property
     def way(self) -> str | None:
         return getattr(self.form, self.option)  # type: ignore[no-any-return]
+
+    def other(self, way: str) -> str:
+        first, second = self.ways
+        return second if way == first else first
+
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        return {way: self.read(way) for way in self.ways}
 
     def settled(self, way: str | None) -> Form:
         return replace(self.form, **{self.option: way})  # type: ignore[arg-type]
@@ -67,7 +77,7 @@ class Written:
 
     def only(self, way: str) -> Any:
         """The distinct cells that the other way cannot read."""
-        return self.fits & np.isnan(self.readings[self.ways[way == self.ways[0]]])
+        return self.fits & np.isnan(self.readings[self.other(way)])
 
     @cached_property
     def are_unclear(self) -> Any:
@@ -83,7 +93,7 @@ class Written:
         """Where a cell shows that the file is not written in the form's way, if one does."""
         if self.plain(self.way) is not None:
             return ""
-        found = self.only(self.ways[(self.way or self.ways[0]) == self.ways[0]])
+        found = self.only(self.other(self.way or self.ways[0]))
         return self.cells.first(found) if found.any() else ""
 
     def refuse_unclear(self, among: Any = True, why: str = "") -> None:
@@ -98,7 +108,7 @@ class Written:
         if self.way is None:
             self.refuse_unclear(~self.usual_way())
         way = self.way or self.ways[0]
-        values, others = self.readings[way], self.readings[self.ways[way == self.ways[0]]]
+        values, others = self.readings[way], self.readings[self.other(way)]
         if not insist:
             values = np.where(np.isnan(values), others, values)
         if (wrong := np.isnan(values) & ~self.cells.is_blank).any():
@@ -110,10 +120,8 @@ class Written:
 class Numbers(Written):
     kind, option, ways, doubt = "number", "decimal", (".", ","), "could hold thousands or decimals"
 
-    @cached_property
-    def readings(self) -> dict[str, Any]:
-        typed = self.cells.typed_numbers()
-        return {mark: np.fmax(numbers_of(self.cells.texts, mark, self.form.unit), typed) for mark in self.ways}
+    def read(self, way: str) -> Any:
+        return np.fmax(numbers_of(self.cells.texts, way, self.form.unit), self.cells.typed_numbers())
 
     def usual_way(self) -> Any:
         return ~self.cells.texts.str.contains(",").to_numpy(bool, na_value=False)
@@ -122,7 +130,7 @@ class Numbers(Written):
         column = self.cells.column
         if self.cells.plain_numbers is None or (way == "," and self.cells.has_text(r"\.")):
             return None
-        return pd.Series(self.cells.plain_numbers, column.index, name=column.name)
+        return pd.Series(self.cells.plain_numbers, column.index, name=column.name, copy=False)
 
     def evidence(self) -> str | None:
         if self.cells.plain_numbers is None:
@@ -143,21 +151,16 @@ class Dates(Written):
     def parts(self) -> DateParts:
         return DateParts(self.cells.texts)
 
-    @cached_property
-    def readings(self) -> dict[str, Any]:
-        typed = self.cells.typed_dates()
-        return {order: np.fmax(self.parts.dates(order, self.form.first_year), typed) for order in self.ways}
+    def read(self, way: str) -> Any:
+        return np.fmax(self.parts.dates(way, self.form.first_year), self.cells.typed_dates())
 
     def usual_way(self) -> Any:
         return self.parts.are_dotted
 
     def plain(self, way: str | None) -> pd.Series | None:
-        column = self.cells.column
-        return (
-            None
-            if self.cells.plain_dates is None
-            else pd.Series(self.cells.plain_dates, column.index, name=column.name)
-        )
+        if self.cells.plain_dates is None:
+            return None
+        return pd.Series(self.cells.plain_dates, self.cells.column.index, name=self.cells.column.name)
 
     def evidence(self) -> str | None:
         if self.plain(None) is not None:
@@ -172,6 +175,8 @@ class Dates(Written):
 
 def recognise(cells: Cells, has_no_codes: bool = False) -> Written | None:
     """The column as numbers or as dates, with all of its form but the way. None is text."""
+    if cells.plain_numbers is None and _has_only_words(cells.sample()):
+        return None
     numbers = Numbers(cells)
     if cells.plain_numbers is not None or (_may_fit(Numbers, cells) and _mostly(numbers.fits, cells)):
         return None if not has_no_codes and _are_codes(cells) else numbers
@@ -185,6 +190,11 @@ def recognise(cells: Cells, has_no_codes: bool = False) -> Written | None:
         dates.form = Form(first_year=first_year(short, np.append(full, _years(cells.typed_dates()))))
         return dates
     return _with_a_unit(cells)
+
+
+def _has_only_words(cells: Cells) -> bool:
+    is_text = isinstance(cells.column.dtype, pd.StringDtype)
+    return is_text and not cells.has_text(_FIGURE) and not cells.is_blank.all()
 
 
 def _may_fit(kind: type[Written], cells: Cells) -> bool:

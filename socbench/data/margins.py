@@ -109,14 +109,18 @@ def _without_empty_end(cells: pd.DataFrame) -> pd.DataFrame:
 
 def _ends_in_sums(cells: pd.DataFrame, is_last: bool) -> bool:
     """Whether each number in the last row is its column's sum. A row that is called a total may hold means too."""
-    last = Cells(pd.Series(cells.iloc[-1].tolist(), cells.columns, object))
+    row = cells.iloc[-1].tolist()
+    is_named = any(tidy(cell).rstrip(":") in _SUM_WORDS for cell in row if isinstance(cell, str))
+    if not (is_named or is_last):
+        return False
+    last = Cells(pd.Series(row, cells.columns, object))
     is_number, is_blank = last.by_row(Numbers(last).fits), last.by_row(last.is_blank)
     labels, names = last.column[~is_number & ~is_blank], cells.columns[is_number]
-    if any(tidy(str(label)).rstrip(":") in _SUM_WORDS for label in labels):
+    if is_named:
         found = {_summary(cells[name], 2) for name in names}
         return "sum" in found and "" not in found
     # One number can be the sum of those above it by chance, if nothing else sets its row apart.
-    may_be_sums = is_last and len(labels) <= 1 and len(names) + is_blank.any() > 1 and len(names) > 0
+    may_be_sums = len(labels) <= 1 and len(names) + is_blank.any() > 1 and len(names) > 0
     return may_be_sums and all(_summary(cells[name], _ADDENDS_OF_AN_UNNAMED_SUM) == "sum" for name in names)
 
 

@@ -83,11 +83,9 @@ def as_groups(identifiers: pd.Series) -> pd.Series | None:
     is_known = (units >= 0) & (np.bincount(units + 1)[units + 1] <= _LARGEST_GROUP * len(units))
     units = np.where(is_known, units, len(units) + np.arange(len(units)))
     repeats = len(units) - np.count_nonzero(np.bincount(units))
-    return (
-        pd.Series(units, identifiers.index, name=identifiers.name)
-        if repeats >= _SHARE_OF_REPEATS * len(units)
-        else None
-    )
+    if repeats < _SHARE_OF_REPEATS * len(units):
+        return None
+    return pd.Series(units, identifiers.index, name=identifiers.name)
 
 
 def is_in_order(column: pd.Series) -> bool:

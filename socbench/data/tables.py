@@ -105,7 +105,7 @@ class UserTable:
             for name in names
         }
         forms = {name: own.form for name, own in written.items()}
-        return Typed(pd.DataFrame(columns, self.cells.index), forms, categories)
+        return Typed(pd.DataFrame(columns, self.cells.index, copy=False), forms, categories)
 
     def _settle(self, columns: list[Written]) -> None:
         """The user's way, or else the column's own, or else the one that the other columns agree on."""

@@ -47,12 +47,19 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
         top[0].insert(0, "")
     header = header_place(path, top, options)
     names = top[header]
-    check_limits(path, content.count(b"\n") - header - 1, len(names))
-    table = _regular_table(content, header, len(names), options)
-    numbers = pd.RangeIndex(header + 2, header + 2 + (0 if table is None else len(table)))
-    if table is None:
+    end = next(place for place in range(len(content), 0, -1) if content[place - 1] not in b"\r\n")
+    n_lines = content.count(b"\n", 0, end) + 1
+    check_limits(path, n_lines - header - 1, len(names))
+    table = _regular_table(content, len(names), options)
+    # Arrow passes over blank lines, and the rows' numbers would be lost.
+    if table is not None and len(table) == n_lines:
+        table, numbers = table.slice(header + 1), pd.RangeIndex(header + 2, n_lines + 1)
+    else:
         table, numbers = _any_table(path, content, header, len(names), options)
-    cells = {place: pd.array(pa.compute.utf8_trim_whitespace(each), TEXT) for place, each in enumerate(table.columns)}
+    columns = table.columns
+    if b" " in content or (b"\t" in content and options.delimiter != "\t") or not content.isascii():
+        columns = list(map(pa.compute.utf8_trim_whitespace, columns))
+    cells = {place: pd.array(column, TEXT) for place, column in enumerate(columns)}
     return Grid(names, pd.DataFrame(cells, numbers, copy=False), delimiter=options.delimiter)
 
 
@@ -71,16 +78,18 @@ def _in_utf8(path: Path, encoding: str | None) -> bytes:
             check_bytes(path, grid.MOST_BYTES + len(file.read(1)))
             file.seek(0)
             content = file.read()
-        encoding = (
+        found = (
             encoding or chardet.detect(content, include_encodings=_ENCODINGS, max_bytes=len(content) + 1)["encoding"]
         )
-        if encoding is None or "\0" in (text := content.decode(encoding)):
-            raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give --encoding.")
+        if encoding or found not in (None, "ascii"):
+            content = content.decode(str(found)).removeprefix("\ufeff").encode()
     except (EOFError, LookupError, UnicodeError, gzip.BadGzipFile, zlib.error) as error:
         raise InputError(f"{path} cannot be read: {error}.") from error
-    if not text or text.isspace():
+    if found is None or b"\0" in content:
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. If it is text, give --encoding.")
+    if not content or content.isspace():
         raise InputError(f"{path} is empty.")
-    return text.removeprefix("\ufeff").encode()
+    return content
 
 
 def _reader(content: bytes, options: ReadOptions, strict: bool) -> Iterator[list[str]]:
@@ -150,24 +159,23 @@ def _fit(rows: list[list[str]]) -> int:
     return n if is_plausible and not is_one_column else 0
 
 
-def _regular_table(content: bytes, header: int, width: int, options: ReadOptions) -> pa.Table | None:
+def _regular_table(content: bytes, width: int, options: ReadOptions) -> pa.Table | None:
     """By Arrow, which is ten times as fast, where it reads as the csv module would: full rows and proper quotes."""
     if options.escape or options.quote != '"' or str(options.delimiter) not in _DELIMITERS or width == 1:
         return None
-    body = content.rstrip(b"\r\n")
     ends = rf"\x{ord(str(options.delimiter)):02x}\r\n"
     cell = rf'(?:"(?:[^"]|"")*"|[^"{ends}]*)'
-    has_blank_line = b"\n\n" in body or (b"\r" in body and (b"\n\r" in body or b"\r\r" in body))
-    if has_blank_line or body[:1] in b"\r\n" or (b'"' in body and not _matches(body, f"^(?:{cell}[{ends}])*{cell}$")):
+    has_quotes = b'"' in content
+    if has_quotes and not _matches(content, f"^(?:{cell}[{ends}])*{cell}$"):
         return None
     names = list(map(str, range(width)))
     with suppress(pa.ArrowInvalid):
         return pa.csv.read_csv(
-            pa.BufferReader(body),
+            pa.BufferReader(content),
             pa.csv.ReadOptions(column_names=names),
-            pa.csv.ParseOptions(delimiter=options.delimiter, newlines_in_values=True),
+            pa.csv.ParseOptions(delimiter=options.delimiter, newlines_in_values=has_quotes),
             pa.csv.ConvertOptions(column_types=dict.fromkeys(names, pa.large_string())),
-        ).slice(header + 1)
+        )
     return None
 
 

@@ -67,8 +67,9 @@ def header_place(path: Path, top: Sequence[Sequence[Any]], options: ReadOptions)
         raise InputError(f"{path} has nothing in its first {TOP_ROWS} rows. Give --header-row if the table is lower.")
     usual, used = sizes[len(sizes) * 3 // 4], sorted(set().union(*filled))
     # pandas and R leave the column of row labels without a name.
+    all_but_the_first = set(used[1:] or used)
     return next(
-        place for place, row in enumerate(filled) if len(row) > _HEADER_SHARE * usual or row == {*used[1:]} != set()
+        place for place, row in enumerate(filled) if len(row) > _HEADER_SHARE * usual or row == all_but_the_first
     )
 
 

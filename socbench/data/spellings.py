@@ -37,8 +37,8 @@ def usually_spelt(cells: Cells) -> Categories:
     keys = texts.str.lower()
     # Arrow has done the plain ones, which in a column of identifiers are nearly all.
     is_odd = texts.str.contains(r"[^ -~]|  ").to_numpy(bool)
-    texts[is_odd] = [normalize("NFC", " ".join(text.split())) for text in texts[is_odd]]
-    keys[is_odd] = list(map(caseless, texts[is_odd]))
+    texts[is_odd] = texts[is_odd].map(lambda text: normalize("NFC", " ".join(text.split()))).astype(TEXT)
+    keys[is_odd] = texts[is_odd].map(caseless).astype(TEXT)
     is_empty = keys.isin(NO_VALUE).to_numpy(bool)
     has_twin = keys.duplicated(keep=False).to_numpy() & ~is_empty
     spellings: dict[str, Counter[str]] = {}

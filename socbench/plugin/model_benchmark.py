@@ -50,10 +50,11 @@ class ModelBenchmark:
         if isinstance(model, FrozenEstimator):
             folds, about_folds = [Fold(X, y, X, y)], "none"
         else:
-            splits = folds_of(_seeded_splitter(cv), X, y, task, groups, _SEED)
+            joined = with_copies(groups, X, y) if cv is None else groups
+            splits = folds_of(_seeded_splitter(cv), X, y, task, joined, _SEED)
             folds = [Fold(_safe_indexing(X, a), y[a], _safe_indexing(X, b), y[b]) for a, b in splits]
             about_folds = _describe_folds(cv, splits) + ", grouped" * (groups is not None)
-            if cv is None and with_copies(groups, X, y) is not groups:
+            if joined is not groups:
                 about_folds += ", copies together"
         family = GridFamily.of("model", _seeded(model), {})
         results = evaluate([(family, folds)], metric.scorer)

@@ -146,7 +146,7 @@ class TradeoffSearchCV(BaseEstimator):
         self._contents = self._contents_of(X) if names else None
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         # With a number of folds, pairs get exactly those of GridSearchCV.
-        if isinstance(self.cv, int) and not pairs:
+        if self.cv is None or (isinstance(self.cv, int) and not pairs):
             groups = with_copies(groups, X, y)
         splits = folds_of(self.cv, X, y, self.task_, groups, seed)
         if self.task_ == "classification":

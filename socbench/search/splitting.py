@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 from sklearn.model_selection import GroupKFold, KFold, StratifiedGroupKFold, StratifiedKFold, check_cv
 
-from socbench.data.copies import with_copies
 from socbench.errors import InputError
 
 Split = tuple[Any, Any]
@@ -37,8 +36,6 @@ def shuffled_folds(y: Any, task: str, groups: Any, seed: int, n_folds: int = N_F
 
 
 def folds_of(cv: Any, X: Any, y: Any, task: str, groups: Any, seed: int) -> list[Split]:
-    if cv is None:
-        groups = with_copies(groups, X, y)
     if cv is None or (groups is not None and isinstance(cv, int)):
         return shuffled_folds(y, task, groups, seed, cv or N_FOLDS)
     if not (splits := list(check_cv(cv, y, classifier=task == "classification").split(X, y, groups))):

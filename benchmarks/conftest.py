@@ -5,14 +5,14 @@ from functools import cache
 from statistics import geometric_mean
 
 import pytest
+from comparisons.timing import race  # noqa: F401
 from expectations import PAPER, PRINTED, expected
-from timing import race  # noqa: F401
 
 from socbench.data.datasets import DATASETS
 from socbench.errors import MissingDatasetError
 from socbench.paper.grids import FAMILY_NAMES
 from socbench.paper.study import METRICS, Study
-from socbench.search.selection import Limits, choose
+from socbench.search.choice import Limits, choose
 
 TOLERANCES = expected("tolerances")
 

@@ -5,10 +5,10 @@ from functools import cache
 
 import numpy as np
 import pytest
-from comparison_tables import TABLES, split
+from comparisons.optuna_search import optunas_choice
+from comparisons.papers_method import papers_choice
+from comparisons.practice_tables import TABLES, split
 from expectations import PRINTED, on
-from optuna_search import optunas_choice
-from papers_method import papers_choice
 from sklearn.datasets import make_friedman1
 from sklearn.metrics import get_scorer, mean_absolute_error
 from sklearn.model_selection import KFold, StratifiedKFold
@@ -16,9 +16,9 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from socbench import LinearModelTreeRegressor, TradeoffSearchCV
 from socbench.data.datasets import DATASETS
 from socbench.data.fetch import read_fetched
-from socbench.data.preprocessing import ordinal_encoding
 from socbench.errors import MissingDatasetError
-from socbench.search.selection import at_least
+from socbench.paper.preprocessing import ordinal_encoding
+from socbench.search.choice import at_least
 
 
 @pytest.mark.parametrize("name", [on(name, name, id=name) for name in DATASETS])

@@ -4,7 +4,7 @@ import pytest
 from expectations import PAPER, expected, on
 
 from socbench.data.datasets import DATASETS
-from socbench.data.preprocessing import VIFFilter, ordinal_encoding, within_z_limit
+from socbench.paper.preprocessing import VIFFilter, ordinal_encoding, within_z_limit
 from socbench.paper.study import PROTOCOLS
 
 OURS = expected("preprocessing")

@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
+from counting.oracle import count_and_check
 from expectations import on
-from oracle import count_and_check
 
 from socbench import paper_soc
 from socbench.paper.study import PAIRS, PROTOCOLS

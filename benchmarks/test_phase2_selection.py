@@ -7,7 +7,7 @@ from expectations import on
 from socbench.data.datasets import DATASETS
 from socbench.paper.grids import FAMILY_NAMES
 from socbench.paper.study import PAIRS, PROTOCOLS
-from socbench.search.selection import Limits, choose, frontier
+from socbench.search.choice import Limits, choose, frontier
 
 swept = [(name, family) for name, family in PAIRS if family not in ("linear", "constant")]
 

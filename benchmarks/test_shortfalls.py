@@ -8,7 +8,7 @@ from sklearn.model_selection import KFold, StratifiedKFold
 from sklearn.preprocessing import scale
 
 from socbench.data.datasets import DATASETS
-from socbench.data.preprocessing import ordinal_encoding, within_residual_limit, within_z_limit
+from socbench.paper.preprocessing import ordinal_encoding, within_residual_limit, within_z_limit
 from socbench.paper.verdicts import judge
 from socbench.search.evaluation import evaluate
 from socbench.search.folds import Fold

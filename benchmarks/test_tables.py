@@ -4,10 +4,10 @@ from pathlib import Path
 
 import pytest
 
-from socbench.data.tables import READERS, UserTable
-from socbench.data.training_table import Roles, training_table
 from socbench.plugin.model_benchmark import describe_rows
-from socbench.search.table_search import search_table
+from socbench.selection.table_search import search_table
+from socbench.tables.training_table import Roles, training_table
+from socbench.tables.user_table import READERS, UserTable
 
 
 def pytest_generate_tests(metafunc):

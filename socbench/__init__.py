@@ -12,16 +12,16 @@ if TYPE_CHECKING:
     from socbench.counting import to_c as to_c
     from socbench.counting import to_python as to_python
     from socbench.errors import UnsupportedModelError as UnsupportedModelError
-    from socbench.formulas import paper_soc as paper_soc
-    from socbench.models.model_tree import LinearModelTreeRegressor as LinearModelTreeRegressor
+    from socbench.learners.trees.model_tree import LinearModelTreeRegressor as LinearModelTreeRegressor
+    from socbench.paper.table1 import paper_soc as paper_soc
     from socbench.search.estimator import TradeoffSearchCV as TradeoffSearchCV
 
 # Loaded on first use: pytest imports this package in every project that has it installed.
 _HOMES = {
-    "LinearModelTreeRegressor": "models.model_tree",
+    "LinearModelTreeRegressor": "learners.trees.model_tree",
     "TradeoffSearchCV": "search.estimator",
     "UnsupportedModelError": "errors",
-    "paper_soc": "formulas",
+    "paper_soc": "paper.table1",
     **dict.fromkeys(["soc", "size", "explain", "to_python", "to_c", "save", "load"], "counting"),
 }
 __all__ = list(_HOMES)

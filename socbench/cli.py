@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from socbench.errors import NoCandidateError, SocbenchError
+from socbench.shares import parse_share
 
 FAILED, BAD_INPUT, INTERRUPTED = 1, 2, 130
 _MANY: dict[str, Any] = {"nargs": "+", "action": "extend"}
@@ -63,7 +64,7 @@ def _say(message: object) -> None:
 
 
 def _share(text: str) -> float:
-    share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+    share = parse_share(text)
     if share >= 1 and not text.endswith("%"):
         raise ArgumentTypeError(f"{text} is unclear: write {text}% or {share / 100:g}")
     return share

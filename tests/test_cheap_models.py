@@ -3,22 +3,22 @@
 import numpy as np
 import pandas as pd
 import pytest
-from export_oracle import CountedModule, run_c
+from counting.export_oracle import CountedModule, run_c
+from counting.pipelines import table
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pipelines import table
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
 
 from socbench import explain, soc, to_c, to_python
-from socbench.data.encoding import TableEncoder
-from socbench.models.boosting import RefittedBoosting
-from socbench.models.distilled import DistilledTree
-from socbench.models.plain_trees import PrunedTree, VotingTrees
-from socbench.models.pruned_network import PrunedNetwork
-from socbench.models.sparse_linear import SparseLinear
-from socbench.models.sparse_model_trees import SparseModelTrees
+from socbench.learners.linear.sparse_linear import SparseLinear
+from socbench.learners.networks.pruned_network import PrunedNetwork
+from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.learners.trees.distilled import DistilledTree
+from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
+from socbench.learners.trees.sparse_model_trees import SparseModelTrees
+from socbench.tables.encoding import TableEncoder
 
 # Each model, with the numbers of classes that it takes; 0 is a regression.
 MODELS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
-from pipelines import table
+from counting.pipelines import table
 
 from socbench import load, soc
 

@@ -8,7 +8,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from export_oracle import CountedModule, compile_c, pointer, run_c
+from counting.export_oracle import CountedModule, compile_c, pointer, run_c
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.compose import ColumnTransformer, make_column_transformer

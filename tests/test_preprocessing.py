@@ -7,7 +7,7 @@ from sklearn.datasets import load_digits
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from socbench.data.datasets import DATASETS
-from socbench.data.preprocessing import VIFFilter, ordinal_encoding, variance_inflation, within_z_limit
+from socbench.paper.preprocessing import VIFFilter, ordinal_encoding, variance_inflation, within_z_limit
 from socbench.paper.protocols import leak_free_protocol
 
 

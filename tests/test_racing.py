@@ -12,12 +12,12 @@ from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
 
 from socbench import TradeoffSearchCV
-from socbench.models.plain_trees import PrunedTree
+from socbench.learners.trees.plain_trees import PrunedTree
+from socbench.search.choice import Limits
 from socbench.search.evaluation import evaluate
 from socbench.search.families import GridFamily, PathFamily
 from socbench.search.folds import Fold
 from socbench.search.racing import Race
-from socbench.search.selection import Limits
 
 random = np.random.default_rng(0)
 X = random.normal(size=(500, 3))

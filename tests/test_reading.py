@@ -14,11 +14,11 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from socbench.data.formats import grid
-from socbench.data.formats.grid import ReadOptions
-from socbench.data.tables import READERS, UserTable
-from socbench.data.training_table import Roles, training_table
 from socbench.errors import InputError
+from socbench.tables.formats import grid
+from socbench.tables.formats.grid import ReadOptions
+from socbench.tables.training_table import Roles, training_table
+from socbench.tables.user_table import READERS, UserTable
 
 random = np.random.default_rng(0)
 CLEAN = pd.DataFrame(

@@ -10,10 +10,10 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from counting.pipelines import NUMBERS, TEXTS, table
 from damage import damaged
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from pipelines import NUMBERS, TEXTS, table
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer

@@ -8,7 +8,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
-from pipelines import table
+from counting.pipelines import table
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification, make_friedman1
@@ -25,7 +25,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from socbench import TradeoffSearchCV, size, soc
 from socbench.errors import InputError, NoCandidateError
-from socbench.search.selection import Limits
+from socbench.search.choice import Limits
 
 RAW, SIGNAL = table(0, rows=250)
 X, y = make_friedman1(200, 6, noise=0.5, random_state=0)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from socbench.errors import NoCandidateError
 from socbench.paper.printed import Printed
 from socbench.paper.verdicts import judge, ranking_holds
-from socbench.search.selection import Limits, choose, elbow, frontier
+from socbench.search.choice import Limits, choose, elbow, frontier
 
 
 def table(*points):

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from export_oracle import CountedModule, run_c
+from counting.export_oracle import CountedModule, run_c
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.base import clone
@@ -12,11 +12,11 @@ from sklearn.pipeline import make_pipeline
 from test_cheap_models import MODELS
 
 from socbench import TradeoffSearchCV, explain, load, soc, to_c, to_python
-from socbench.data.encoding import TableEncoder, contents_of
-from socbench.models.wild import wild_cells
+from socbench.learners.wild import wild_cells
 from socbench.search.catalogue import FAMILIES, Problem, families_for
 from socbench.search.folds import Fold
 from socbench.search.scoring import Metric
+from socbench.tables.encoding import TableEncoder, contents_of
 
 MAE, RMSE = "neg_mean_absolute_error", "neg_root_mean_squared_error"
 

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import polars as pl
 import pytest
-from export_oracle import run_c
+from counting.export_oracle import run_c
 from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_score

@@ -5,12 +5,11 @@ import numpy as np
 from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Decision
-from socbench.calculation.finish import number_inputs
 from socbench.calculation.lines import Lines
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Column
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
-from socbench.calculation.trees import Trees
+from socbench.calculation.trees import Trees, number_inputs
 
 _HIGHEST_POWER, _MOST_VALUES = 1000, 10**8
 # The number of codes of each value so far, which is 0 for a plain number.

@@ -10,7 +10,7 @@ from socbench.calculation.arrays import Bools, Floats, Ints
 from socbench.calculation.lines import Lines
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.routing import Router
-from socbench.calculation.steps import Step, Tally
+from socbench.calculation.steps import Step, Sums, Tally
 from socbench.calculation.values import Values
 
 
@@ -161,3 +161,14 @@ class Trees(Step):
             slopes=self.slopes and self.slopes.select(np.repeat(kept, self.width)),
             bounds=None if self.bounds is None else self.bounds[kept],
         )
+
+
+def number_inputs(step: Step) -> Ints:
+    """What a step reads as numbers, and not as codes."""
+    if isinstance(step, Sums):
+        return step.lines.inputs
+    if not isinstance(step, Trees):
+        return step.reads
+    nodes = step.nodes
+    compared = nodes.reads if nodes.set_index is None else np.unique(nodes.slot[~nodes.is_leaf & (nodes.set_index < 0)])
+    return compared if step.slopes is None else np.concatenate([compared, step.slopes.inputs])

@@ -32,7 +32,7 @@ def check(options: Namespace) -> int:
 
 
 def page(options: Namespace) -> None:
-    from socbench.reporting.history_page import history_page
+    from socbench.tracking.history_page import history_page
 
     if options.out.resolve() == options.history.resolve():
         raise InputError("--out would overwrite the history.")
@@ -41,6 +41,6 @@ def page(options: Namespace) -> None:
 
 
 def table(options: Namespace) -> None:
-    from socbench.reporting.case_tables import versions_table
+    from socbench.tracking.case_tables import versions_table
 
     print(versions_table([Run.of_results(path) for path in options.results]).markdown())

@@ -11,11 +11,11 @@ import pandas as pd
 from socbench import counting
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.steps import Step
-from socbench.data.cells import as_text
-from socbench.data.formats.grid import ReadOptions
-from socbench.data.tables import UserTable
 from socbench.errors import InputError, RowError
 from socbench.reporting.table import spreadsheet_safe
+from socbench.tables.cells import as_text
+from socbench.tables.formats.grid import ReadOptions
+from socbench.tables.user_table import UserTable
 
 
 def read_options(options: Namespace) -> ReadOptions:

@@ -6,9 +6,9 @@ from dataclasses import fields
 
 from socbench.commands.saved_model import read_options
 from socbench.counting import to_json
-from socbench.data.tables import UserTable
-from socbench.data.training_table import Roles, training_table
 from socbench.files import check_writable, write_together
+from socbench.tables.training_table import Roles, training_table
+from socbench.tables.user_table import UserTable
 
 # Starting workers takes longer than searching a table with fewer cells than this.
 _PARALLEL_CELLS = 10_000
@@ -21,9 +21,9 @@ def select(options: Namespace) -> None:
     roles = Roles(**{each.name: getattr(options, each.name) for each in fields(Roles)})
     table = training_table(UserTable(options.table, read_options(options)), roles)
     # Only now, so that a mistake in the table is reported without waiting for scikit-learn to load.
-    from socbench.reporting.selection_page import selection_page
-    from socbench.reporting.selection_summary import as_json, terminal_text
-    from socbench.search.table_search import search_table
+    from socbench.selection.page import selection_page
+    from socbench.selection.summary import as_json, terminal_text
+    from socbench.selection.table_search import search_table
 
     passed_on = (
         "seed",

@@ -1,1 +1,1 @@
-"""The data sets, and the preprocessing of the paper's Phase I."""
+"""The paper's data sets, and fetching those that may not be bundled."""

@@ -1,1 +1,1 @@
-"""The paper's cases, protocols and verdicts."""
+"""The paper's formulas, preprocessing, protocols and verdicts."""

@@ -13,7 +13,7 @@ from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 from sklearn.tree import DecisionTreeClassifier
 
 from socbench.data.datasets import Task
-from socbench.models.model_tree import LinearModelTreeRegressor
+from socbench.learners.trees.model_tree import LinearModelTreeRegressor
 from socbench.search.families import Family, GridFamily, UnionFamily
 
 FAMILY_NAMES: dict[Task, tuple[str, ...]] = {

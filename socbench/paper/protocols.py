@@ -10,7 +10,7 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from socbench.data.datasets import Task
-from socbench.data.preprocessing import VIFFilter, ordinal_encoding, within_residual_limit, within_z_limit
+from socbench.paper.preprocessing import VIFFilter, ordinal_encoding, within_residual_limit, within_z_limit
 from socbench.search.folds import Fold
 
 N_FOLDS = 5

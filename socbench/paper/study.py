@@ -11,10 +11,10 @@ import pandas as pd
 from socbench.data.datasets import DATASETS, Dataset
 from socbench.paper.grids import FAMILY_NAMES, paper_families
 from socbench.paper.protocols import Prepared, leak_free_protocol, paper_protocol
+from socbench.search.choice import frontier, most_accurate
 from socbench.search.evaluation import evaluate
 from socbench.search.families import Family, Params
 from socbench.search.scoring import Metric
-from socbench.search.selection import frontier, most_accurate
 from socbench.search.trials import refit
 
 PROTOCOLS = ("paper", "leak_free")

@@ -6,9 +6,9 @@ from typing import Literal
 
 import pandas as pd
 
-from socbench.formulas import model_tree_soc, tree_soc
 from socbench.paper.printed import Printed
-from socbench.search.selection import at_least, most_accurate
+from socbench.paper.table1 import model_tree_soc, tree_soc
+from socbench.search.choice import at_least, most_accurate
 
 ERROR_TOLERANCE = 0.10  # a share of the printed error
 ACCURACY_TOLERANCE = 0.015  # points

@@ -3,15 +3,20 @@
 import os
 from argparse import Namespace
 from collections.abc import Callable, Generator
+from functools import partial
 from typing import Any
 
 import pytest
 
-from socbench.plugin.collector import PROPERTY, Collector
+from socbench.plugin import hooks
+from socbench.plugin.collector import Collector, send_records, send_rows
 from socbench.plugin.failures import OUTSIDE_TOLERANCE, Failures
 from socbench.plugin.gate import VERDICT, Gate
 from socbench.plugin.survey import Survey
-from socbench.tracking.results import plain_rows
+
+
+def pytest_addhooks(pluginmanager: pytest.PytestPluginManager) -> None:
+    pluginmanager.add_hookspecs(hooks)
 
 
 def pytest_addoption(parser: pytest.Parser) -> None:
@@ -74,19 +79,15 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
 
 
 @pytest.fixture
-def soc_record(request: pytest.FixtureRequest) -> Callable[[str, Any], None]:
-    """`soc_record(section, rows)` adds rows to this run's results.json, and so to its tables."""
-
-    def record(section: str, rows: Any) -> None:
-        request.node.user_properties.append((PROPERTY, (section, plain_rows(rows))))
-
-    return record
+def soc_record(request: pytest.FixtureRequest) -> Callable[..., None]:
+    """`soc_record(*records)` adds them to this run's results.json, and so to its reports."""
+    return partial(send_records, request.node)
 
 
 @pytest.fixture
-def soc_gate(request: pytest.FixtureRequest, soc_record: Callable[[str, Any], None]) -> Any:
+def soc_gate(request: pytest.FixtureRequest) -> Any:
     """Records figures that a test has measured itself, and holds them against the baseline."""
-    return Gate(request, soc_record)
+    return Gate(request, partial(send_rows, request.node))
 
 
 @pytest.fixture

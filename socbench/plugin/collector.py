@@ -1,8 +1,10 @@
 """Gather the tests' rows on pytest's controller, and act on them when the run ends."""
 
 import json
-from collections.abc import Generator
+from collections.abc import Generator, Iterable, Mapping
+from dataclasses import asdict
 from functools import partial
+from itertools import groupby
 from typing import Any
 
 import pytest
@@ -14,9 +16,18 @@ from socbench.plugin.pinned import baseline_path, plain_id
 from socbench.tracking.baseline import update_baseline
 from socbench.tracking.cases import Case
 from socbench.tracking.environment import current_commit
-from socbench.tracking.results import Results
+from socbench.tracking.results import Report, Results, plain_rows
 
 PROPERTY = "socbench"
+
+
+def send_rows(test: pytest.Item, section: str, rows: Iterable[Mapping[str, Any]]) -> None:
+    test.user_properties.append((PROPERTY, (section, plain_rows(rows))))
+
+
+def send_records(test: pytest.Item, *records: Any) -> None:
+    for section, own in groupby(records, key=lambda record: record.section):
+        send_rows(test, section, map(asdict, own))
 
 
 class Collector:
@@ -32,8 +43,7 @@ class Collector:
         self.summary: list[str] = []
 
     def rows(self, section: str) -> list[dict[str, Any]]:
-        # Workers finish in any order, so a row may say where it belongs.
-        return sorted(self.sections.get(section, {}).values(), key=lambda row: row.get("order", 0))
+        return list(self.sections.get(section, {}).values())
 
     def measured(self) -> set[str]:
         return {row["case"] for row in self.rows("cases")}
@@ -98,16 +108,15 @@ class Collector:
     def _report(self, failed: dict[str, str]) -> None:
         if not (self.sections or failed):
             return
-        from socbench.reporting.output import terminal_summary, write_report
+        from socbench.tracking.case_tables import cases_table, failures_table
 
         self.summary += [row["text"] for row in self.rows("surprises")]
-        if "datasets" in self.sections and (terminal := self.config.pluginmanager.get_plugin("terminalreporter")):
-            terminal.write_line("")
-            terminal.write("Writing the tables and figures...", flush=True)
         records = {name: self.rows(name) for name in self.sections}
         results = Results(records, commit=current_commit(self.config.rootpath), failures=failed)
-        self.summary[:0] = terminal_summary(results)
-        write_report(results, self.folder)
+        reports = self.config.hook.pytest_socbench_report(results=results)
+        reports.append(Report(files=cases_table(results).files("cases") | failures_table(results).files("failures")))
+        self.summary[:0] = [text for report in reports for text in report.summary]
+        results.write(self.folder, {name: content for report in reports for name, content in report.files.items()})
         self.summary.append(f"The tables and results.json are in {self.folder}")
 
     @pytest.hookimpl(trylast=True)

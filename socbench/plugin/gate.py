@@ -9,6 +9,7 @@ import pytest
 
 from socbench.errors import InputError
 from socbench.plugin.pinned import baseline_paths, plain_id
+from socbench.shares import parse_share
 from socbench.tracking.baseline import read_baseline
 from socbench.tracking.cases import Case
 from socbench.tracking.environment import library_versions
@@ -68,7 +69,7 @@ class Gate:
     def _tolerance(self, name: str, given: float | None) -> float:
         text = str(self.config.getini(f"socbench_{name}") if given is None else given)
         try:
-            if (value := float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)) >= 0:
+            if (value := parse_share(text)) >= 0:
                 return value
         except ValueError:
             pass

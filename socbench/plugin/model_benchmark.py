@@ -11,13 +11,13 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import _safe_indexing, check_consistent_length
 
-from socbench.data.copies import with_copies
 from socbench.plugin.gate import Gate
 from socbench.search.evaluation import evaluate
 from socbench.search.families import GridFamily
 from socbench.search.folds import Fold
 from socbench.search.scoring import Metric, default_scoring, inferred_task, stated_task
 from socbench.search.splitting import N_FOLDS, folds_of
+from socbench.tables.copies import with_copies
 from socbench.tracking.cases import Case, digest
 
 _SEED = 0

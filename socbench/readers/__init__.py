@@ -5,9 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from socbench.calculation.builder import Builder, Features
 from socbench.calculation.calculation import Calculation
-from socbench.calculation.finish import Outcome, finish
 from socbench.errors import UnsupportedModelError
 from socbench.readers import (  # noqa: F401
     cheap_models,
@@ -21,6 +19,8 @@ from socbench.readers import (  # noqa: F401
     trees,
     wrappers,
 )
+from socbench.readers.building.assembly import Outcome, assemble
+from socbench.readers.building.builder import Builder, Features
 from socbench.readers.registry import model_reader, read_model, read_step, step_reader
 from socbench.readers.wrappers import input_columns
 
@@ -41,7 +41,7 @@ __all__ = [
 def read(model: Any, *, fold: bool = True, count_only: bool = False) -> Calculation:
     names, named = input_columns(model)
     build = Builder(names, fold=fold, count_only=count_only)
-    calculation = finish(build, read_model(model, build, build.inputs), named)
+    calculation = assemble(build, read_model(model, build, build.inputs), named)
     if not count_only and not _is_finite(calculation.all_steps):
         raise UnsupportedModelError(f"The fitted {type(model).__name__} calculates with a NaN or infinite constant.")
     return calculation

@@ -6,15 +6,15 @@ from typing import Any
 
 import numpy as np
 
-from socbench.calculation.builder import Builder, Features
 from socbench.calculation.decision import Link
-from socbench.calculation.features import Lookup
-from socbench.calculation.finish import Outcome
-from socbench.calculation.tree_builder import add_trees, join_trees
-from socbench.models.base import PathModel
-from socbench.models.design import EMPTY, INDICATOR, LOG, Design
-from socbench.models.ensemble import Ensemble
-from socbench.models.network import Network
+from socbench.learners.base import PathModel
+from socbench.learners.basis import EMPTY, INDICATOR, LOG, Basis
+from socbench.learners.networks.network import Network
+from socbench.learners.trees.ensemble import Ensemble
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.features import Lookup
+from socbench.readers.building.tree_builder import add_trees, join_trees
 from socbench.readers.encoders import indicators
 from socbench.readers.registry import model_reader
 from socbench.readers.scalers import emptiness
@@ -53,7 +53,7 @@ def _scores(fitted: object, build: Builder, features: Features) -> Features:
 
 @_scores.register
 def _network(network: Network, build: Builder, features: Features) -> Features:
-    features = hidden = read_design(network.design, build, features)
+    features = hidden = read_basis(network.basis, build, features)
     for weights, bias in zip(network.weights[:-1], network.biases[:-1], strict=True):
         hidden = build.apply(network.activation, build.linear(hidden, weights, bias)) if len(weights) else []
     return build.linear(features + hidden * (len(network.weights) > 1), network.weights[-1], network.biases[-1])
@@ -67,28 +67,28 @@ def _ensemble(ensemble: Ensemble, build: Builder, features: Features) -> Feature
         codes = features[column]
         assert isinstance(codes, Lookup)
         features[column] = Lookup.of(codes.slot, table[codes.spelled_out().astype(np.intp)])
-    if ensemble.design is not None:
-        features = read_design(ensemble.design, build, features)
+    if ensemble.basis is not None:
+        features = read_basis(ensemble.basis, build, features)
     left, right, feature, threshold, empty_left = (
         [getattr(tree, name) for tree in ensemble.trees]
         for name in ("left", "right", "feature", "threshold", "empty_left")
     )
-    nodes = join_trees(left, right, feature, threshold, empty_left if ensemble.design is None else None)
+    nodes = join_trees(left, right, feature, threshold, empty_left if ensemble.basis is None else None)
     slopes = None if ensemble.trees[0].slopes is None else ensemble.joined("slopes")
     values = ensemble.joined("values")
     return add_trees(build, features, nodes, values, base=ensemble.base, slopes=slopes, left_values=ensemble.left_codes)
 
 
-def read_design(design: Design, build: Builder, columns: Features) -> Features:
-    fills = [None if fill != fill else fill for fill in design.fill.tolist()]
-    features: Any = build.fill([columns[source] for source in design.source.tolist()], fills)
-    for place in np.flatnonzero(design.kind == EMPTY).tolist():
+def read_basis(basis: Basis, build: Builder, columns: Features) -> Features:
+    fills = [None if fill != fill else fill for fill in basis.fill.tolist()]
+    features: Any = build.fill([columns[source] for source in basis.source.tolist()], fills)
+    for place in np.flatnonzero(basis.kind == EMPTY).tolist():
         features[place] = emptiness(build, features[place])
-    is_shown = design.kind == INDICATOR
+    is_shown = basis.kind == INDICATOR
     for function, needed, constants in (
-        ("at_least", ~is_shown & np.isfinite(design.low), design.low),
-        ("at_most", ~is_shown & np.isfinite(design.high), design.high),
-        ("log", design.kind == LOG, None),
+        ("at_least", ~is_shown & np.isfinite(basis.low), basis.low),
+        ("at_most", ~is_shown & np.isfinite(basis.high), basis.high),
+        ("log", basis.kind == LOG, None),
     ):
         if places := np.flatnonzero(needed).tolist():
             results = build.apply(
@@ -96,9 +96,9 @@ def read_design(design: Design, build: Builder, columns: Features) -> Features:
             )
             for place, result in zip(places, results, strict=True):
                 features[place] = result
-    for group in set(design.group[is_shown].tolist()):
-        own = np.flatnonzero(design.group == group)
+    for group in set(basis.group[is_shown].tolist()):
+        own = np.flatnonzero(basis.group == group)
         features[own[0] : own[-1] + 1] = indicators(
-            build.bins(features[own[0]], design.high[own[:-1]]), np.arange(len(own))
+            build.bins(features[own[0]], basis.high[own[:-1]]), np.arange(len(own))
         )
-    return build.scale(features, subtract=design.mean, divide=design.scale)
+    return build.scale(features, subtract=basis.mean, divide=basis.scale)

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.features import Lookup, before_single_precision
-from socbench.calculation.finish import plain_labels
 from socbench.calculation.schema import Label
+from socbench.readers.building.assembly import plain_labels
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.features import Lookup, before_single_precision
 from socbench.readers.precision import check_edges, slack
 from socbench.readers.registry import refuse, step_reader
 

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostingRegressor
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.finish import Outcome
 from socbench.calculation.nodes import Nodes
-from socbench.calculation.tree_builder import add_trees
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.tree_builder import add_trees
 from socbench.readers.precision import check_edges, slack
 from socbench.readers.registry import model_reader, read_step, refuse
 

@@ -3,6 +3,7 @@
 from typing import Any
 
 import numpy as np
+from sklearn import linear_model
 from sklearn.base import is_classifier
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
@@ -15,13 +16,24 @@ from sklearn.linear_model import (
     SGDOneClassSVM,
     TweedieRegressor,
 )
+from sklearn.svm import LinearSVC, LinearSVR
 
-from socbench.calculation.builder import Builder, Features
 from socbench.calculation.decision import Link
-from socbench.calculation.finish import Outcome
-from socbench.calculation.tree_builder import add_constant
-from socbench.formulas import LINEAR_MODELS
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.tree_builder import add_constant
 from socbench.readers.registry import model_reader, read_model, refuse
+
+# RANSAC lives among the linear models but wraps any regressor.
+LINEAR_MODELS = (
+    LinearSVC,
+    LinearSVR,
+    *(
+        member
+        for name, member in vars(linear_model).items()
+        if isinstance(member, type) and hasattr(member, "predict") and name != "RANSACRegressor"
+    ),
+)
 
 
 def dense(matrix: Any) -> Any:

@@ -4,8 +4,8 @@ from typing import Any
 
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.finish import Outcome
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
 from socbench.readers.linear import check_single_label
 from socbench.readers.registry import model_reader
 

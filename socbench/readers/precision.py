@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.arrays import Floats
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.features import Feature, Number
 from socbench.calculation.steps import Map, Sums
 from socbench.errors import UnsupportedModelError
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.features import Feature, Number
 
 # Of the edges' size: far more than a sum's rounding, and far less than the gap between two rows.
 _SLACK = 1e-10

@@ -7,9 +7,9 @@ from typing import Any
 
 from sklearn.utils.validation import check_is_fitted
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.finish import Outcome
 from socbench.errors import UnsupportedModelError
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
 
 _PREDICTING = re.compile(r"_?(predict|transform|inverse_transform|decision_function|raw_predict|apply)(_proba)?")
 

@@ -10,11 +10,10 @@ from sklearn.impute import SimpleImputer
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from socbench.calculation.arrays import LARGEST, floats
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.features import Feature, Lookup
 from socbench.calculation.intake import is_empty
-from socbench.calculation.tree_builder import add_trees, join_trees
-from socbench.data.preprocessing import GapImputer
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.features import Feature, Lookup
+from socbench.readers.building.tree_builder import add_trees, join_trees
 from socbench.readers.precision import calculated_in, held_as, input_type
 from socbench.readers.registry import refuse, step_reader
 
@@ -88,9 +87,3 @@ def emptiness(build: Builder, feature: Feature) -> Feature:
         return feature.mapped(np.isnan)
     stump = join_trees([[1, -1, -1]], [[2, -1, -1]], [[0] * 3], [[LARGEST] * 3], [[False] * 3])
     return add_trees(build, [feature], stump, [0, 0, 1])[0]
-
-
-@step_reader.register
-def _gap_imputer(step: GapImputer, build: Builder, features: Features) -> Features:
-    pairs = zip(step.statistics_.tolist(), step.had_empty_, strict=True)
-    return build.fill(features, [median if had_empty else None for median, had_empty in pairs])

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from sklearn.svm import SVC, SVR, NuSVC, NuSVR
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.finish import Outcome
-from socbench.calculation.tree_builder import add_constant
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.tree_builder import add_constant
 from socbench.readers.linear import dense
 from socbench.readers.registry import model_reader, refuse
 

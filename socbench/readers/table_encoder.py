@@ -4,11 +4,11 @@ from dataclasses import fields, replace
 
 import numpy as np
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.features import Feature, Lookup
 from socbench.calculation.schema import Column
-from socbench.data.encoding import TableEncoder
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.features import Feature, Lookup
 from socbench.readers.registry import refuse, step_reader
+from socbench.tables.encoding import TableEncoder
 
 
 @step_reader.register

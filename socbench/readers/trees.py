@@ -15,11 +15,11 @@ from sklearn.ensemble import (
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.finish import Outcome
 from socbench.calculation.nodes import Nodes
-from socbench.calculation.tree_builder import add_trees, join_trees
-from socbench.models.model_tree import LinearModelTreeRegressor
+from socbench.learners.trees.model_tree import LinearModelTreeRegressor
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.tree_builder import add_trees, join_trees
 from socbench.readers.linear import as_scores, check_single_label, shares_outcome
 from socbench.readers.registry import model_reader, refuse
 from socbench.readers.svm import JUST_BELOW_ZERO

@@ -14,9 +14,9 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
-from socbench.calculation.builder import Builder, Features
-from socbench.calculation.features import largest_where
-from socbench.calculation.finish import Outcome
+from socbench.readers.building.assembly import Outcome
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.features import largest_where
 from socbench.readers.registry import model_reader, read_model, read_step, refuse, step_reader
 from socbench.readers.scalers import Scaler, apply_function, scaling_of
 

@@ -1,1 +1,1 @@
-"""Tables and figures, made from results. Nothing here fits a model."""
+"""What several reports share: a table, axes and a page."""

@@ -1,6 +1,7 @@
 """What all the figures share: size, colours, and a count's log scale."""
 
 import io
+from base64 import b64encode
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -46,3 +47,8 @@ def png(figure: Figure, dpi: int = 110) -> bytes:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=dpi)
     return content.getvalue()
+
+
+def embedded(figure: Figure) -> str:
+    """The figure as the source of an image on a page."""
+    return "data:image/png;base64," + b64encode(png(figure, dpi=150)).decode()

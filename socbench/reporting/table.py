@@ -26,6 +26,12 @@ class Table:
     rows: Sequence[Sequence[str]]
     note: str = ""
 
+    def files(self, name: str) -> dict[str, str | bytes]:
+        """The table in each of its forms, by file name; none if it has no rows."""
+        if not self.rows:
+            return {}
+        return {f"{name}.md": self.markdown(), f"{name}.csv": self.csv(), f"{name}.tex": self.latex()}
+
     def text(self) -> str:
         return "\n".join(filter(None, [self.title, self._tabulated("simple"), self.note]))
 

@@ -13,20 +13,20 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVC, SVR
 
-from socbench.data.encoding import Contents, TableEncoder
 from socbench.errors import InputError
-from socbench.models.base import PathModel
-from socbench.models.boosting import RefittedBoosting
-from socbench.models.design import skewness
-from socbench.models.distilled import DistilledTree
-from socbench.models.guarded import ConstantAmount, ConstantClassifier, TameScaler, TameTargetRegressor
-from socbench.models.plain_trees import PrunedTree, VotingTrees
-from socbench.models.pruned_network import PrunedNetwork
-from socbench.models.sparse_linear import SparseLinear
-from socbench.models.sparse_model_trees import SparseModelTrees
-from socbench.models.wild import NO_LIMITS, tame_range, wild_cells
+from socbench.learners.base import PathModel
+from socbench.learners.basis import skewness
+from socbench.learners.guarded import ConstantAmount, ConstantClassifier, TameScaler, TameTargetRegressor
+from socbench.learners.linear.sparse_linear import SparseLinear
+from socbench.learners.networks.pruned_network import PrunedNetwork
+from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.learners.trees.distilled import DistilledTree
+from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
+from socbench.learners.trees.sparse_model_trees import SparseModelTrees
+from socbench.learners.wild import NO_LIMITS, tame_range, wild_cells
 from socbench.search.families import Family, GridFamily, PathFamily, SampledGrid
 from socbench.search.scoring import Metric
+from socbench.tables.encoding import Contents, TableEncoder
 
 # Below these many rows the folds can tell fewer large models apart, so fewer are tried.
 _SMALL, _TINY = 1000, 400

@@ -19,21 +19,21 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_dat
 
 from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
-from socbench.data.copies import with_copies
-from socbench.data.encoding import Contents, TableEncoder, as_frame, contents_of
 from socbench.errors import InputError, NoCandidateError
 from socbench.readers import model_reader
 from socbench.readers.wrappers import read_search
 from socbench.search.catalogue import Problem, families_for, parse_candidates
+from socbench.search.choice import Limits, by_cost, choose, drops, frontier_with
 from socbench.search.evaluation import OUT_OF_TIME, evaluate
 from socbench.search.folds import Fold
 from socbench.search.racing import Race
 from socbench.search.rare_classes import usable_splits
 from socbench.search.scoring import Metric, default_scoring, inferred_task, stated_task
-from socbench.search.selection import Limits, by_cost, choose, drops, frontier_with
 from socbench.search.splitting import folds_of
 from socbench.search.trials import refit
 from socbench.search.workers import workers
+from socbench.tables.copies import with_copies
+from socbench.tables.encoding import Contents, TableEncoder, as_frame, contents_of
 
 MOST_CLASSES = 1000
 # The rest of a time limit is left for the refit.
@@ -216,7 +216,7 @@ class TradeoffSearchCV(BaseEstimator):
         """Draw score against count, with the frontier and the choice. Returns matplotlib's axes."""
         from matplotlib import pyplot
 
-        from socbench.reporting.frontier_plot import draw_search
+        from socbench.search.plot import draw_search
 
         check_is_fitted(self)
         ax = ax or pyplot.subplots(layout="constrained")[1]

@@ -16,10 +16,9 @@ from socbench.search.families import Family, Part
 from socbench.search.folds import Fold
 from socbench.search.racing import Race, Standing
 from socbench.search.scoring import Scorer
-from socbench.search.trials import Attempt, Trial, candidate_id, try_part
+from socbench.search.trials import Attempt, Counter, Trial, candidate_id, exact_counts, try_part
 from socbench.search.workers import Runner, workers
 
-COUNTS = ("paper_soc", "soc", "size")
 OUT_OF_TIME = "the time limit was reached"
 # A family, and the folds in the form that it takes.
 Entry = tuple[Family, Sequence[Fold]]
@@ -82,6 +81,7 @@ class _Evaluation:
     parts: list[_Progress]
     n_folds: int
     scorer: Scorer
+    counter: Counter
     race: Race | None
     run: Runner
     bar: Any
@@ -106,7 +106,8 @@ class _Evaluation:
         """A job is a part, a fold, and the places wanted, or None for all."""
         needed = [job for job in jobs if job[2] != set()] if time() <= deadline else []
         calls = [
-            partial(try_part, each.part, each.folds[fold], self.scorer, own, deadline) for each, fold, own in needed
+            partial(try_part, each.part, each.folds[fold], self.scorer, self.counter, own, deadline)
+            for each, fold, own in needed
         ]
         self.bar.update(len(jobs) - len(needed))
         if not needed:
@@ -147,6 +148,7 @@ def evaluate(
     scorer: Scorer,
     n_jobs: int | None = None,
     *,
+    counter: Counter = exact_counts,
     race: Race | None = None,
     deadline: float = inf,
     verbose: int | None = None,
@@ -173,7 +175,7 @@ def evaluate(
     ):
         # Or a short limit would be spent on starting the workers.
         deadline += time() - started
-        evaluation = _Evaluation(parts, n_folds, scorer, race, run, bar)
+        evaluation = _Evaluation(parts, n_folds, scorer, counter, race, run, bar)
         # Against the clock, one part finishes before the next starts: half of the folds are worth nothing.
         for number, wave in enumerate([parts] if deadline == inf else [[each] for each in parts]):
             # The last parts are the slowest, and should not be the last to start.
@@ -184,6 +186,8 @@ def evaluate(
 def _table(parts: list[_Progress], n_folds: int, out_of_time: bool) -> pd.DataFrame:
     unfinished = OUT_OF_TIME if out_of_time else "a fold's path ended before it"
     next_up, rows = next((each for each in parts if not each.candidates), None), []
+    every_trial = [trial for each in parts for own in each.candidates.values() for trial in own.trials.values()]
+    counts = dict.fromkeys(["soc", "size", *(name for trial in every_trial for name in trial.counts)], "Int64")
     for number, each in enumerate(parts):
         if each is next_up or not each.part.may_be_dropped:
             # Rows show where the time ran out, and what the user asked for, even if its turn never came.
@@ -198,7 +202,7 @@ def _table(parts: list[_Progress], n_folds: int, out_of_time: bool) -> pd.DataFr
                     "family": each.part.name,
                     "params": each.part.params(place),
                     "score": nan if reason else _mean(trials, "score"),
-                    **{count: _median(trials, count) for count in COUNTS},
+                    **{count: _median(trials, count) for count in counts},
                     "status": "failed" if candidate.failure else "dropped" if reason else "ok",
                     "reason": reason,
                     "converged": all(trial.converged for trial in trials),
@@ -208,7 +212,7 @@ def _table(parts: list[_Progress], n_folds: int, out_of_time: bool) -> pd.DataFr
                     "part": number,
                 }
             )
-    table = pd.DataFrame(rows).astype(dict.fromkeys(COUNTS, "Int64"))
+    table = pd.DataFrame(rows).astype(counts)
     repeats = table.groupby("id").cumcount()
     return table.assign(id=table["id"].where(repeats == 0, table["id"] + " #" + (repeats + 1).astype(str)))
 
@@ -218,5 +222,5 @@ def _mean(trials: Sequence[Trial], figure: str) -> float:
 
 
 def _median(trials: Sequence[Trial], count: str) -> Any:
-    known = [getattr(trial, count) for trial in trials if getattr(trial, count) is not None]
+    known = [trial.counts[count] for trial in trials if count in trial.counts]
     return median_high(known) if known else None

@@ -11,7 +11,7 @@ from sklearn.base import clone
 from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
-from socbench.models.base import PathModel
+from socbench.learners.base import PathModel
 from socbench.search.folds import Fold
 from socbench.search.nesting import nesting_of
 

@@ -7,8 +7,8 @@ from typing import Any
 from sklearn.pipeline import Pipeline
 
 from socbench.calculation.calculation import Calculation
-from socbench.calculation.finish import finish
 from socbench.readers import Builder, Features, input_columns, read, read_model, read_step
+from socbench.readers.building.assembly import assemble
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Fold:
             return read(model, count_only=True)
         build, features = self._read_preparation
         build = build.fork()
-        return finish(build, read_model(model, build, features), named=False)
+        return assemble(build, read_model(model, build, features), named=False)
 
     @cached_property
     def _read_preparation(self) -> tuple[Builder, Features]:

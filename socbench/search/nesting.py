@@ -9,7 +9,7 @@ from typing import Any
 from sklearn import ensemble
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from socbench.models.model_tree import FINISHING_PARAMETERS, LinearModelTreeRegressor
+from socbench.learners.trees.model_tree import FINISHING_PARAMETERS, LinearModelTreeRegressor
 from socbench.readers.histogram_boosting import first_stages
 
 Point = dict[str, Any]

@@ -2,8 +2,8 @@
 
 import re
 import warnings
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cache
 from math import isfinite, nan
@@ -14,12 +14,17 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from socbench.errors import UnsupportedModelError
-from socbench.formulas import paper_soc
-from socbench.models.base import PathModel
 from socbench.search.families import Family, Params, Part
 from socbench.search.folds import Fold
 from socbench.search.scoring import Scorer
+
+# A fitted model's counts, by their columns in the results table. It leaves out those that the model has not.
+Counter = Callable[[Any, Fold], dict[str, int]]
+
+
+def exact_counts(model: Any, fold: Fold) -> dict[str, int]:
+    calculation = fold.counted(model)
+    return {"soc": calculation.count().total(), "size": calculation.size()}
 
 
 @dataclass
@@ -27,9 +32,7 @@ class Trial:
     fit_time: float
     score: float = nan
     score_time: float = 0.0
-    paper_soc: int | None = None
-    soc: int | None = None
-    size: int | None = None
+    counts: dict[str, int] = field(default_factory=dict)
     failure: str = ""
     converged: bool = True
 
@@ -56,7 +59,9 @@ def _label(value: Any) -> str:
     return re.sub(r"\s*\n\s*", " ", re.sub(r" at 0x\w+", "", text))
 
 
-def try_part(part: Part, fold: Fold, scorer: Scorer, wanted: set[int] | None, deadline: float) -> Attempt:
+def try_part(
+    part: Part, fold: Fold, scorer: Scorer, counter: Counter, wanted: set[int] | None, deadline: float
+) -> Attempt:
     """Try all the candidates, or only those in the `wanted` places."""
     attempt = Attempt()
     if time() > deadline:
@@ -71,7 +76,7 @@ def try_part(part: Part, fold: Fold, scorer: Scorer, wanted: set[int] | None, de
                 if wanted is None or place in wanted:
                     trial = attempt.trials[place] = Trial(perf_counter() - started, converged=_converged(caught))
                     try:
-                        _measure(trial, model, fold, scorer)
+                        _measure(trial, model, fold, scorer, counter)
                     except Exception as error:
                         trial.failure = _described(error)
                     caught.clear()
@@ -91,7 +96,7 @@ def _described(error: Exception) -> str:
     return f"{type(error).__name__}: {error}"
 
 
-def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer) -> None:
+def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer, counter: Counter) -> None:
     if isinstance(model, Exception):
         raise model
     started = perf_counter()
@@ -99,11 +104,7 @@ def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer) -> None:
     trial.score_time = perf_counter() - started
     if not isfinite(trial.score):
         raise ValueError(f"the score is {trial.score}")
-    if not isinstance(model, PathModel):
-        with suppress(UnsupportedModelError):
-            trial.paper_soc = paper_soc(model)
-    calculation = fold.counted(model)
-    trial.soc, trial.size = calculation.count().total(), calculation.size()
+    trial.counts = counter(model, fold)
 
 
 @cache

@@ -1,29 +1,44 @@
 """results.json: every row that a run's tests recorded, the cases that failed, and the environment."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, fields
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any, ClassVar, TypeVar, get_type_hints
 
-from socbench.files import read_versioned
+from socbench.errors import InputError
+from socbench.files import read_versioned, write_together
 from socbench.tracking.environment import describe_environment
-
-# pandas is loaded on first use: the plugin imports this module in every project.
-if TYPE_CHECKING:
-    import pandas as pd
 
 FORMAT_VERSION = 2
 Row = dict[str, Any]
 
 
-def plain_rows(rows: "pd.DataFrame | Iterable[Mapping[str, Any]]") -> list[Row]:
+class Record:
+    """Something that a test records: a dataclass whose fields are a row of its `section` in results.json."""
+
+    section: ClassVar[str]
+
+
+R = TypeVar("R", bound=Record)
+
+
+def plain_rows(rows: Iterable[Mapping[str, Any]]) -> list[Row]:
     """Rows of JSON's own types, which is what xdist can carry. NaN becomes None."""
+    # Loaded on first use: the plugin imports this module in every project.
     import pandas as pd
 
-    table = rows if isinstance(rows, pd.DataFrame) else pd.DataFrame(list(rows), dtype=object)
+    table = pd.DataFrame(list(rows), dtype=object)
     return list(json.loads(table.to_json(orient="records", double_precision=15, default_handler=repr)))
+
+
+@dataclass(frozen=True)
+class Report:
+    """What a run prints when it ends, and the files that it writes beside results.json."""
+
+    summary: Sequence[str] = ()
+    files: Mapping[str, str | bytes] = field(default_factory=dict)
 
 
 @dataclass
@@ -40,24 +55,32 @@ class Results:
         if not all(isinstance(row, dict) for rows in self.records.values() for row in rows):
             raise TypeError("a record is no object")
 
-    def rows(self, section: str, **wanted: Any) -> list[Row]:
-        """The rows of a section that have the wanted values."""
-        return [row for row in self.records.get(section, []) if wanted.items() <= row.items()]
-
-    def row(self, section: str, **wanted: Any) -> Row:
-        """The first such row, or an empty one."""
-        return next(iter(self.rows(section, **wanted)), {})
-
-    def candidates(self, **wanted: Any) -> "pd.DataFrame":
-        """Part of the results table; empty if that part did not run."""
-        import pandas as pd
-
-        rows = self.rows("candidates", **wanted)
-        return pd.DataFrame(rows, columns=None if rows else ["id", "family", "status", "score", "count"])
+    def of(self, kind: type[R], **wanted: Any) -> list[R]:
+        """The records of this kind that have the wanted values."""
+        nested = {name: hint for name, hint in get_type_hints(kind).items() if is_dataclass(hint)}
+        return [
+            kind(**row | {name: hint(**row[name]) for name, hint in nested.items()})  # type: ignore[operator]
+            for row in self.records.get(kind.section, [])
+            if wanted.items() <= row.items()
+        ]
 
     def to_json(self) -> str:
         document = {"format_version": FORMAT_VERSION, **asdict(self)}
         return json.dumps(document, indent=1, allow_nan=False) + "\n"
+
+    def write(self, folder: Path, files: Mapping[str, str | bytes]) -> None:
+        """Write results.json and these files, and remove what only the last run wrote."""
+        try:
+            earlier = Results.read(folder / "results.json").files
+        except FileNotFoundError:
+            earlier = []
+        except InputError as error:
+            raise InputError(f"{error}. It is left alone: move it, or give --socbench-out.") from error
+        contents = {**files, "results.json": replace(self, files=sorted(files)).to_json()}
+        write_together({folder / name: content for name, content in contents.items()})
+        for path in folder.iterdir():
+            if path.name in earlier and path.name not in contents:
+                path.unlink(missing_ok=True)
 
     @classmethod
     def read(cls, path: Path) -> "Results":

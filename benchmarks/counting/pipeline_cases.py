@@ -1,0 +1,284 @@
+"""Whole fitted pipelines, drawn from the parts in pipelines.py, with the rows that are hardest for them."""
+
+import math
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from counting.pipelines import (
+    MODELS,
+    NUMBERS,
+    SPARSE,
+    TEXTS,
+    awkward_table,
+    bins,
+    components,
+    imputers,
+    one_of,
+    scalers,
+    target,
+    texts,
+)
+from hypothesis import assume, note, reject
+from hypothesis import strategies as st
+from sklearn import preprocessing as pre
+from sklearn.base import is_classifier
+from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
+from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_classif, f_regression
+from sklearn.frozen import FrozenEstimator
+from sklearn.impute import SimpleImputer
+from sklearn.linear_model import SGDClassifier
+from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.svm import SVC
+
+# On some processors NumPy has a log of its own, whose last bit can differ from the C library's in the exports.
+_SAMPLE = np.linspace(0.01, 20, 2000)
+_LOGS_AGREE = all(
+    getattr(np, name)(_SAMPLE).tolist() == list(map(getattr(math, name), _SAMPLE))
+    for name in ("log", "log1p", "exp", "expm1")
+)
+
+
+class Case(NamedTuple):
+    model: Any
+    X: pd.DataFrame
+    may_be_refused_for: list[str]  # any other refusal is a failure
+    has_bins: bool
+    has_rows_on_edges: bool
+    has_one_longest_path: bool
+    on_rounding: str  # NumPy's setting for underflow and the like
+
+
+def steps(*parts):
+    """A list of steps, from strategies of a step or of a list."""
+    return st.tuples(*parts).map(
+        lambda drawn: [step for part in drawn for step in (part if isinstance(part, list) else [part])]
+    )
+
+
+def function(*functions):
+    return one_of(pre.FunctionTransformer, func=functions)
+
+
+def choice(*options):
+    return st.sampled_from(options)
+
+
+nothing, standard = st.builds(list), one_of(pre.StandardScaler)
+# Each stays finite on whatever comes before it.
+bends = steps(one_of(pre.MaxAbsScaler), function(np.exp, np.expm1)) | steps(
+    one_of(pre.MinMaxScaler, feature_range=[(1, 3)], clip=[False, True]), function(np.log, np.log1p)
+)
+# The log of a scaled column is NaN below its mean, and the imputer fills that too.
+before_filling = nothing | scalers | function(np.log1p) | bends | steps(standard, function(np.log1p))
+number_steps = steps(
+    before_filling,
+    imputers,
+    nothing | bends,
+    scalers | bins | steps(scalers, bins) | steps(standard, components, nothing | bins),
+)
+with_gaps = steps(nothing | scalers, nothing | bends)
+KINDS_THAT_TAKE_GAPS = ("tree", "forest", "histogram_boosting")
+WRAPPERS = ("passthrough", "target", "nested", "frozen", "search")
+
+# Each narrows some of the arguments of `cases`, so that a few examples are sure to meet the hazard.
+HAZARDS = {
+    "fill_before_bins": {
+        "numbers": steps(scalers, imputers, nothing | scalers, bins),
+        "more_numbers": choice(SPARSE),
+        "kind": choice("linear_regressor", "mlp"),
+    },
+    "fill_before_boosting": {
+        "numbers": steps(scalers, one_of(SimpleImputer, strategy=["median"])),
+        "more_numbers": choice(SPARSE),
+        "kind": choice("histogram_boosting"),
+    },
+    "bends_before_bins": {"numbers": steps(imputers, scalers, bends, bins), "kind": choice("linear_regressor")},
+    "zeros_before_logs": {
+        "numbers": steps(nothing | one_of(pre.MinMaxScaler), function(np.log)),
+        "more_numbers": choice(["visits"]),
+        "kind": choice("histogram_boosting"),
+        "afterwards": choice("passthrough"),
+    },
+    "empty_and_constant_columns": {
+        "numbers": steps(scalers | bends, imputers, standard | bins),
+        "more_numbers": choice(["blank", "flat"]),
+        "kind": choice("linear_regressor", "svm", "tree"),
+    },
+    "none_and_nan": {
+        "more_categories": choice("shop", "agent"),
+        "categories": st.builds(
+            make_pipeline,
+            one_of(SimpleImputer, strategy=["most_frequent", "constant"], missing_values=[np.nan, pd.NA]),
+            one_of(pre.OneHotEncoder, sparse_output=[False]) | one_of(pre.OrdinalEncoder),
+        ),
+    },
+    "other_categories": {"more_categories": choice("day", "grade", "member", "floor")},
+    "narrow_types": {
+        "dtype": choice("uint8", "float16", "float32", "int16", "bool"),
+        "numbers": steps(
+            one_of(SimpleImputer, strategy=["most_frequent", "mean"]), function(np.log1p) | nothing, scalers | bins
+        ),
+    },
+    "wrappers": {
+        "wrappers": st.lists(choice(*WRAPPERS), max_size=2).map(lambda more: ["passthrough", *more, "target"]),
+        "kind": choice("linear_regressor", "tree"),
+    },
+    "thresholds": {
+        "last": one_of(SGDClassifier, loss=["log_loss"], alpha=[1e-6], random_state=[0]) | MODELS["linear_classifier"],
+        "cutoff": choice(1.0, 0.0, 1 - 1e-15, 1e-20, 2.0),
+        "n_classes": choice(2),
+    },
+    "classes_without_weight": {
+        "last": one_of(SVC, max_iter=[2000]) | MODELS["boosting"] | MODELS["forest"] | MODELS["histogram_boosting"],
+        "weightless": choice("sample_weight", "class_weight"),
+        "wrappers": nothing,
+        "n_classes": choice(3, 4),
+    },
+}
+USUAL = {
+    "kind": choice(*MODELS),
+    "more_numbers": st.lists(choice("visits", "flat", "blank"), unique=True),
+    "categories": texts,
+    "more_categories": choice(None, "grade", "member", "floor"),
+    "afterwards": choice("passthrough") | scalers | one_of(VarianceThreshold) | one_of(SelectKBest, k=[3]),
+    "dtype": choice(None),
+    "wrappers": st.lists(choice(*WRAPPERS), max_size=2),
+    "cutoff": choice(None, None, 0.0, 0.3, 0.5, 1.0),
+    "n_classes": st.integers(2, 4),
+    "weightless": choice(None),
+}
+
+
+@st.composite
+def cases(draw, numbers=None, last=None, **narrowed):
+    drawn = {name: draw(strategy) for name, strategy in (USUAL | narrowed).items()}
+    if numbers is None:
+        takes_gaps = last is None and drawn["kind"] in KINDS_THAT_TAKE_GAPS
+        numbers = number_steps | with_gaps if takes_gaps else number_steps
+    numbers, last = draw(numbers), draw(MODELS[drawn["kind"]] if last is None else last)
+    X, signal = awkward_table(draw(st.integers(0, 99)))
+    names = NUMBERS + drawn["more_numbers"]
+    if drawn["dtype"]:
+        X[names] = _narrowed(X[names], drawn["dtype"])
+    parts = [("numbers", make_pipeline(*numbers, "passthrough"), names), ("texts", draw(texts), TEXTS)]
+    if drawn["more_categories"]:
+        parts.append(("more", drawn["categories"], [drawn["more_categories"]]))
+    if isinstance(drawn["afterwards"], SelectKBest):
+        drawn["afterwards"].set_params(score_func=f_classif if is_classifier(last) else f_regression)
+    model = make_pipeline(ColumnTransformer(parts), drawn["afterwards"], last)
+    note(f"{drawn}\n{numbers}\n{last}")
+
+    has_bins = any(isinstance(step, pre.KBinsDiscretizer) for step in numbers)
+    is_binned = has_bins or hasattr(last, "max_bins")
+    assume(_LOGS_AGREE or not is_binned or not any(isinstance(step, pre.FunctionTransformer) for step in numbers))
+    try:
+        model = _fitted(draw, model, X, target(last, signal, drawn["n_classes"]), drawn)
+        model.predict(X)
+    except ValueError:
+        # scikit-learn's own refusal, as of infinity before a scaler. Hypothesis fails a test that has too many.
+        reject()
+    if drawn["dtype"] in ("float32", "int16"):
+        # In single precision the pipeline's answers are promised only for the same rows as doubles.
+        X[names] = X[names].astype(float)
+    # No one row need take the longest path of two trees, or of two columns' bins.
+    is_ensemble = hasattr(getattr(last, "regressor", last), "n_estimators") or hasattr(last, "max_bins")
+    has_one_longest_path = not is_ensemble and all(getattr(step, "n_bins", 2) == 2 for step in numbers)
+    on_rounding = draw(choice("warn", "raise"))
+    causes = _causes_for_refusal(drawn, last, is_binned)
+    return Case(model, X, causes, has_bins, is_binned, has_one_longest_path, on_rounding)
+
+
+def _narrowed(numbers, dtype):
+    if dtype.startswith("float"):
+        return numbers.astype(dtype)
+    ranks = numbers.rank().fillna(0)
+    return ranks > 40 if dtype == "bool" else (2 * ranks).astype(dtype)
+
+
+def _fitted(draw, model, X, y, drawn):
+    (last_name, last), weights = model.steps[-1], {}
+    if drawn["weightless"] == "class_weight" and hasattr(last, "class_weight"):
+        last.set_params(class_weight={label: int(label != "no") for label in set(y.tolist())})
+    elif drawn["weightless"] and is_classifier(last):
+        weights = {f"{last_name}__sample_weight": (y != "no") * 1.0}
+    model.fit(X, y, **weights)
+    unwrapped = model
+    # A Nu-SVM without a margin has weights near 1e15, and predicts rounding noise.
+    assume(np.abs(getattr(last, "dual_coef_", 0)).max() < 1e5)
+    for wrapper in drawn["wrappers"]:
+        model = _wrapped(model, wrapper)
+    if "frozen" in drawn["wrappers"]:
+        model = unwrapped = FrozenEstimator(model if model is unwrapped else model.fit(X, y))
+    if is_classifier(last) and drawn["n_classes"] == 2 and drawn["cutoff"] is not None:
+        model = FixedThresholdClassifier(model, threshold=drawn["cutoff"], pos_label=draw(choice("yes", "no")))
+    return model if model is unwrapped else model.fit(X, y)
+
+
+def _wrapped(model, wrapper):
+    if wrapper == "passthrough":
+        return make_pipeline("passthrough", model)
+    if wrapper == "nested":
+        return make_pipeline(make_pipeline("passthrough", None), make_pipeline(model))
+    if wrapper == "target" and not is_classifier(model):
+        # Its factor keeps the target positive, as some losses need.
+        return TransformedTargetRegressor(model, transformer=make_pipeline(pre.MaxAbsScaler(), "passthrough"))
+    if wrapper == "search":
+        return GridSearchCV(model, {}, cv=[(np.arange(90), np.arange(90))], error_score="raise")
+    return model
+
+
+def _causes_for_refusal(drawn, last, is_binned):
+    causes = {
+        "None": drawn["more_categories"] in ("shop", "agent") and drawn["categories"][0].missing_values is not pd.NA,
+        "is not text, a number or a truth value": drawn["more_categories"] == "day",
+        "float16": drawn["dtype"] in ("uint8", "float16"),
+        "float32": drawn["dtype"] in ("int16", "float32") and is_binned,
+        "weight 0": drawn["weightless"] and isinstance(last, SVC),
+    }
+    return [cause for cause, was_drawn in causes.items() if was_drawn]
+
+
+_INVERSES = {
+    "fill": lambda x, c: x,
+    "at_least": lambda x, c: x,
+    "at_most": lambda x, c: x,
+    "plus": np.subtract,
+    "times": np.divide,
+    "divided_by": np.multiply,
+}
+if _LOGS_AGREE:
+    _INVERSES |= {
+        "log": lambda x, c: np.exp(x),
+        "log1p": lambda x, c: np.expm1(x),
+        "exp": lambda x, c: np.log(x),
+        "expm1": lambda x, c: np.log1p(x),
+    }
+_MOST_THRESHOLDS = 16
+
+
+def with_rows_at_thresholds(X, loaded):
+    """More rows, on and beside the saved model's thresholds. One that is off by the last bit shows in them."""
+    sources, limits = {}, []
+    for step in loaded.steps:
+        if getattr(step, "function", None) in _INVERSES:
+            for place, slot in enumerate(step.outputs.tolist()):
+                sources[slot] = step.inputs[place], _INVERSES[step.function], step.constant(place)
+        elif hasattr(step, "edges"):
+            limits += [(step.source, edge) for edge in step.edges]
+        elif hasattr(step, "nodes"):
+            limits += zip(step.nodes.slot[step.nodes.splits], step.nodes.threshold[step.nodes.splits], strict=True)
+    cells = []
+    # The largest thresholds only tell empty cells from the rest.
+    for slot, limit in [each for each in limits if abs(each[1]) < 1e30]:
+        while slot in sources:
+            slot, inverse, constant = sources[slot]
+            limit = inverse(limit, constant)
+        if slot < X.shape[1] and X.columns[slot] in NUMBERS and X.dtypes.iloc[slot] == "float64" and 0 < limit < 1e9:
+            cells += [(slot, limit + steps * np.spacing(limit)) for steps in (-1, 0, 1)]
+    cells = cells[: 3 * _MOST_THRESHOLDS]
+    more = X.iloc[np.arange(len(cells)) // 3].copy()
+    for row, (slot, value) in enumerate(cells):
+        more.iat[row, slot] = value
+    return pd.concat([X, more], ignore_index=True)

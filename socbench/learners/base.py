@@ -1,0 +1,292 @@
+"""What the models that are trained to be cheap share: one fit gives a whole path of sizes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Sequence
+from copy import copy
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, ClassVar, Protocol, Self
+
+import numpy as np
+from scipy.special import logit
+from sklearn.base import BaseEstimator
+from sklearn.metrics import accuracy_score, r2_score
+from sklearn.utils import ClassifierTags, RegressorTags, check_random_state
+from sklearn.utils.class_weight import compute_sample_weight
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from socbench.errors import InputError
+from socbench.learners.calibration import kept_share, matching_shift
+from socbench.learners.gram import Floats, Ints
+from socbench.learners.sampling import sample_rows
+from socbench.learners.target import LOSSES, Target, as_scores, class_shares, with_classes
+from socbench.learners.wild import NO_LIMITS, Limits, tame_range
+
+# A fit is held against a sample of this many training rows, if there are more.
+_JUDGING_ROWS = 5000
+# A regression leaves out the rows that hold a wild cell, unless they are more than this share.
+_MOST_LEFT_OUT = 0.2
+# With a log link, no prediction is above this many times the largest target.
+_HEADROOM = 1.5
+# More than the rounding error of a sum of scores.
+_ROUNDING = 1e-9
+
+
+class Fitted(Protocol):
+    def scores(self, X: Floats) -> Floats:
+        """A row for each output, and a column for each sample."""
+
+
+@dataclass(frozen=True)
+class Rows:
+    """Training rows. `n_codes` is 0 for a column of numbers.
+
+    `X` lies within `limits`, which has a low and a high for each column. A model that extrapolates must hold new
+    rows there too. `real_weight` undoes a sample's bias, and knows nothing of the target's class weights.
+    """
+
+    X: Floats
+    n_codes: Ints
+    has_empty: Any
+    limits: Floats
+    target: Target
+    real_weight: Floats
+    random: np.random.RandomState
+
+
+Path = Iterator[tuple[int, Fitted]]
+
+
+def ladder(largest: int, ratio: float = 1.3, smallest: int = 1) -> list[int]:
+    """Whole numbers that grow by about `ratio`. They depend on no data, so every fold has the same ones."""
+    steps = [smallest]
+    while (following := max(steps[-1] + 1, round(steps[-1] * ratio))) < largest:
+        steps.append(following)
+    return steps + [largest] * (largest > smallest)
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class PathModel(BaseEstimator, ABC):
+    """A regressor, or with `loss="log_loss"` a classifier. It takes empty cells.
+
+    Parameters
+    ----------
+    size : int
+        Where on the path to stop. Each subclass says what it counts.
+    loss : {"absolute_error", "squared_error", "log_loss"}
+    categorical : sequence of int
+        The columns that hold category codes 0, 1, 2 and so on.
+    log_target : bool
+        Predict the exp of the score. The target must be positive. No prediction is far above the largest.
+    tame : bool
+        Keep wild cells from bending the fit.
+    limits, target_limits : a (low, high) for each column, and one for the target
+        Beyond them a cell is wild. By default they are found in the training rows.
+    classes : sequence
+        Classes that get a probability even if no training row has them.
+    balanced : bool
+        Give every class the same weight in the decision. The probabilities stay those of the real rows.
+    threshold, positive : float or None, and 0 or 1
+        Of two classes, predict `classes_[positive]` from this probability on.
+    max_rows : int
+        Train on a random sample of this many rows, if there are more.
+    """
+
+    size: int = 8
+    loss: str = "squared_error"
+    categorical: Sequence[int] = ()
+    log_target: bool = False
+    tame: bool = True
+    limits: Sequence[Limits] | None = None
+    target_limits: Limits | None = None
+    classes: Sequence[Any] = ()
+    balanced: bool = False
+    threshold: float | None = None
+    positive: int = 1
+    max_rows: int = 100_000
+    random_state: Any = 0
+
+    # Whether the scores are the classes' shares, and not their log-odds.
+    gives_shares: ClassVar[bool] = False
+    # Whether its probabilities are counted from the rows, and so need no correction.
+    counts_rows: ClassVar[bool] = False
+
+    @abstractmethod
+    def _grow(self, rows: Rows) -> Path:
+        """Each size on the way to `self.size`, with its model. A size's model must not depend on `self.size`."""
+
+    def fit(self, X: Any, y: Any) -> Self:
+        rows, judged = self._rows(X, y)
+        for _, fitted in self._grow(rows):
+            self.fitted_ = fitted
+        return self._calibrate(*judged)
+
+    def path(self, X: Any, y: Any) -> Iterator[Self]:
+        """The models of each size up to this one's, each as `fit` would give it."""
+        template = copy(self)
+        rows, judged = template._rows(X, y)
+        for size, fitted in template._grow(rows):
+            model = copy(template)
+            model.size, model.fitted_ = size, fitted
+            yield model._calibrate(*judged)
+
+    def _rows(self, X: Any, y: Any) -> tuple[Rows, tuple[Floats, Any, Floats]]:
+        """The rows to learn from, and the cells, targets and weights that the result is held against."""
+        if self.loss not in LOSSES or self.size < 1:
+            raise InputError(f"loss must be one of {LOSSES} and size at least 1, not {self.loss!r} and {self.size}.")
+        X, y = validate_data(
+            self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=self.loss != "log_loss"
+        )
+        self.n_codes_ = np.zeros(X.shape[1], dtype=np.intp)
+        self.n_codes_[list(self.categorical)] = self._checked_codes(X).max(axis=0) + 1
+        has_empty, random = np.isnan(X).any(axis=0), check_random_state(self.random_state)
+        limits = self._limits(X)
+        has_wild = ((limits[:, 0] > X) | (limits[:, 1] < X)).any(axis=1)
+        X = X.clip(*limits.T) if has_wild.any() else X
+        if self.loss == "log_loss":
+            y = labels = self._labels(y)
+            # No weight could undo an even sample in a leaf that holds one class.
+            evenly = self.balanced and not self.gives_shares
+            kept, real_weight = sample_rows(labels, self.max_rows, random, evenly)
+            target = self._class_target(labels[kept], real_weight)
+        else:
+            is_tame = self._is_tame(y := y.astype(float))
+            X, y, has_wild = (each if is_tame.all() else each[is_tame] for each in (X, y, has_wild))
+            labels = np.zeros(len(y), dtype=np.intp)
+            # Even at its limit, a wild cell is far from the truth, and would pull on a slope.
+            usable = np.flatnonzero(~has_wild | (has_wild.mean() > _MOST_LEFT_OUT))
+            kept, real_weight = sample_rows(labels[usable], self.max_rows, random)
+            target = self._number_target(y, kept := usable[kept])
+        judged, weight = sample_rows(labels, _JUDGING_ROWS, np.random.RandomState(0))
+        rows = Rows(X[kept], self.n_codes_, has_empty, limits, target, real_weight, random)
+        return rows, (X[judged], y[judged], weight)
+
+    def _limits(self, X: Floats) -> Floats:
+        limits = np.tile(NO_LIMITS, (X.shape[1], 1))
+        if self.tame:
+            limits[:] = [tame_range(x) for x in X.T] if self.limits is None else self.limits
+            limits[list(self.categorical)] = NO_LIMITS
+        return limits
+
+    def _is_tame(self, y: Floats) -> Any:
+        low, high = (self.target_limits or tame_range(y)) if self.tame else NO_LIMITS
+        return (low <= y) & (y <= high)
+
+    def _checked_codes(self, X: Floats) -> Floats:
+        codes = X[:, list(self.categorical)]
+        if not ((codes >= 0) & (codes % 1 == 0)).all():
+            raise InputError("A categorical column must hold the codes 0, 1, 2 and so on.")
+        return codes
+
+    def _labels(self, y: Any) -> Ints:
+        check_classification_targets(y)
+        self.classes_, labels = with_classes(y, self.classes)
+        if len(self.classes_) < 2:
+            raise InputError("A classifier needs two classes, and y has only one class.")
+        self.shares_ = class_shares(labels, len(self.classes_))
+        self.constant_ = as_scores(np.log(self.shares_))
+        return labels
+
+    def _class_target(self, labels: Ints, real_weight: Floats) -> Target:
+        weight = compute_sample_weight("balanced", labels) if self.balanced else real_weight
+        target = Target.of_classes(labels, len(self.classes_), weight)
+        self.scale_, self.offset_ = 1.0, np.zeros(target.width)
+        if self.balanced and not self.gives_shares:
+            # This undoes the weights in the probabilities. The decision goes without it.
+            self.offset_ = self.constant_ - target.start()
+        return target
+
+    def _number_target(self, y: Floats, kept: Ints) -> Target:
+        if self.log_target and y.min() <= 0:
+            raise InputError(f"log_target needs a positive target, and it holds {y.min()}.")
+        link: Any = np.log if self.log_target else np.asarray
+        centre: Any = np.median if self.loss == "absolute_error" else np.mean
+        self.constant_ = link([centre(y)])
+        self.highest_score_ = float(np.log(_HEADROOM * y.max())) if self.log_target else np.inf
+        y = link(y[kept])
+        self.scale_, self.offset_ = float(y.std()) or 1.0, np.array([centre(y)])
+        return Target(self.loss, (y[None] - self.offset_) / self.scale_, np.ones(len(y)), self.log_target * self.scale_)
+
+    def _calibrate(self, X: Floats, y: Any, weight: Floats) -> Self:
+        """Make each class's mean probability its share, and the training loss no higher than the constant's."""
+        if self.gives_shares:
+            return self
+        scores = self._scaled(self.fitted_.scores(X))
+        if self.loss == "log_loss" and not self.counts_rows:
+            shift = as_scores(matching_shift(Target.class_probabilities(scores), weight, self.shares_))
+            scores, self.offset_ = scores + shift[:, None], self.offset_ + shift
+        if (share := kept_share(scores, self.constant_, partial(self._real_loss, y, weight))) < 1:
+            self.scale_, self.offset_ = share * self.scale_, self.constant_ + share * (self.offset_ - self.constant_)
+        return self
+
+    def _real_loss(self, y: Any, weight: Floats, scores: Floats) -> float:
+        if self.loss == "log_loss":
+            return float(Target.of_classes(y, len(self.classes_), weight).losses(scores).sum())
+        return float(np.abs(self._amounts(scores) - y) ** (1 if self.loss == "absolute_error" else 2) @ weight)
+
+    def _amounts(self, scores: Floats) -> Floats:
+        return np.asarray(np.exp(np.minimum(scores[0], self.highest_score_)) if self.log_target else scores[0])
+
+    @property
+    def share_total(self) -> float:
+        return float(getattr(self.fitted_, "total", 1.0))
+
+    @property
+    def score_limit(self) -> float:
+        """Of two classes, the second is predicted where the score is above this."""
+        if self.threshold is None and self.gives_shares:
+            return (float(self.shares_[1]) if self.balanced else 0.5) * self.share_total + _ROUNDING
+        if self.threshold is None:
+            return float(self.offset_[0]) if self.balanced else 0.0
+        cutoff = self.threshold if self.positive else 1 - self.threshold
+        limit = cutoff * self.share_total if self.gives_shares else float(logit(cutoff))
+        # The positive class wins at the threshold itself, however the score was rounded.
+        return limit + (-_ROUNDING if self.positive else _ROUNDING)
+
+    @property
+    def decides_apart(self) -> bool:
+        """Whether class weights make the scores that decide among many classes differ from the probabilities'."""
+        return self.balanced and len(self.offset_) > 1
+
+    def _fitted_scores(self, X: Any) -> Floats:
+        check_is_fitted(self, "fitted_")
+        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        if self.categorical and (self._checked_codes(X) >= self.n_codes_[list(self.categorical)]).any():
+            raise InputError("A categorical column holds a code that was not seen in training.")
+        return np.hstack([self.fitted_.scores(X[start : start + 8192]) for start in range(0, len(X), 8192)])
+
+    def _scaled(self, fitted_scores: Floats) -> Floats:
+        return np.asarray(fitted_scores * self.scale_ + self.offset_[:, None])
+
+    def predict(self, X: Any) -> Any:
+        scores = self._fitted_scores(X)
+        if self.loss != "log_loss":
+            return self._amounts(self._scaled(scores))
+        if not self.decides_apart:
+            scores = self._scaled(scores)
+        elif self.gives_shares:
+            scores = scores / self.shares_[:, None]
+        return self.classes_.take(scores.argmax(axis=0) if len(scores) > 1 else scores[0] > self.score_limit)
+
+    @available_if(lambda self: self.loss == "log_loss")  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        scores = self._scaled(self._fitted_scores(X))
+        if not self.gives_shares:
+            return Target.class_probabilities(scores).T
+        shares = scores / self.share_total
+        return shares.T if len(shares) > 1 else np.column_stack([1 - shares[0], shares[0]])
+
+    def score(self, X: Any, y: Any) -> float:
+        """Accuracy or R², as for scikit-learn's estimators."""
+        return float((accuracy_score if self.loss == "log_loss" else r2_score)(y, self.predict(X)))
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = tags.target_tags.required = True
+        if self.loss == "log_loss":
+            tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
+        else:
+            tags.estimator_type, tags.regressor_tags = "regressor", RegressorTags()
+        return tags

@@ -1,0 +1,1 @@
+"""Linear models and scorecards with few terms."""

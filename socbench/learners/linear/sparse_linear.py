@@ -1,0 +1,100 @@
+"""Linear models and scorecards that take, one at a time, the term that gains most for its operations."""
+
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from socbench.learners.base import Path, PathModel, Rows, ladder
+from socbench.learners.basis import Basis, make_basis
+from socbench.learners.gram import Floats, Ints
+from socbench.learners.networks.network import Network
+from socbench.learners.target import Target, lowering_share
+
+_MOST_FEATURES = 400
+_PENALTY = 1.0
+# The absolute error's corner is made sharper with each step. The other losses have none.
+_SOFTNESS = {"absolute_error": (0.5, 0.2, 0.1, 0.05, 0.05, 0.05), "squared_error": (1.0,) * 6, "log_loss": (1.0,) * 30}
+# A step on log-odds that promises less than half of this, in log-likelihood, is the last.
+_SETTLED = 0.05
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class SparseLinear(PathModel):
+    """A sum of `size` terms, for a regression or two classes. A categorical column is one term, a table.
+
+    `style` says what else is on offer: "logs" of skewed columns, also "bends" such as max(age, 30), or
+    only "bins", which makes a scorecard. The other parameters are those of `PathModel`.
+    """
+
+    style: str = "logs"
+
+    def _grow(self, rows: Rows) -> Path:
+        target = rows.target
+        if target.width > 1:
+            raise ValueError("Only binary classification is supported. Use PrunedNetwork(layers=()) for more classes.")
+        basis, x = make_basis(rows, self.style, _MOST_FEATURES)
+        x = np.vstack([np.ones(x.shape[1]), x])
+        groups = [1 + np.flatnonzero(basis.group == group) for group in np.unique(basis.group)]
+        chosen, weights = np.zeros(1, dtype=np.intp), target.start()
+        for size in ladder(self.size, 1.2):
+            n_new = min(size, len(groups)) - len(np.unique(basis.group[chosen[1:] - 1]))
+            if n_new:
+                target.adapt(weights[None] @ x[chosen], softness=1.0)
+                added = _best_groups(basis, x, groups, chosen, weights, target, n_new)
+                chosen = np.append(chosen, added)
+                weights = refit(x[chosen], np.append(weights, np.zeros(len(added))), target)
+            yield size, Network(basis.subset(chosen[1:] - 1), [weights[None, 1:]], [weights[:1]])
+
+
+def _penalties(n: int) -> Floats:
+    return np.append(1e-9, np.full(n - 1, _PENALTY))
+
+
+def refit(x: Floats, weights: Floats, target: Target) -> Floats:
+    """Newton's method, from these weights. The first row of `x` is all ones."""
+    penalties = _penalties(len(x))
+
+    def loss_at(weights: Floats, scores: Floats, step: Floats, move: Floats, share: float) -> float:
+        return float(target.losses(scores + share * move).sum() + penalties @ (weights + share * step) ** 2 / 2)
+
+    for softness in _SOFTNESS[target.loss]:
+        scores = weights[None] @ x
+        target.adapt(scores, softness)
+        [direction], [curvature] = target.newton(scores)
+        pull = x @ direction - penalties * weights
+        step = np.linalg.solve((x * curvature) @ x.T + np.diag(penalties), pull)
+        share = lowering_share(partial(loss_at, weights, scores, step, step @ x))
+        weights = weights + share * step
+        if target.loss == "log_loss" and (not share or step @ pull < _SETTLED):
+            break
+    return weights
+
+
+def _best_groups(
+    basis: Basis, x: Floats, groups: list[Ints], chosen: Ints, weights: Floats, target: Target, n: int
+) -> Ints:
+    """The features of the next `n` groups, by the gain that a quadratic model of the loss promises."""
+    [direction], [curvature] = target.newton(weights[None] @ x[chosen])
+    weighted, pull = x * curvature, x @ direction
+    pull[chosen] -= _penalties(len(chosen)) * weights
+    added = np.zeros(0, dtype=np.intp)
+    spread = np.einsum("ij,ij->i", weighted, x) + _PENALTY
+    blocks = {own[0]: weighted[own] @ x[own].T + _PENALTY * np.eye(len(own)) for own in groups if len(own) > 1}
+    firsts = np.array([own[0] for own in groups])
+    for _ in range(n):
+        taken = np.append(chosen, added)
+        overlap = x[taken] @ weighted.T
+        solved = np.linalg.solve(overlap[:, taken] + np.diag(_penalties(len(taken))), overlap)
+        left = pull - pull[taken] @ solved
+        gain = (left**2 / np.maximum(spread - np.einsum("ij,ij->j", overlap, solved), _PENALTY))[firsts]
+        for place, own in enumerate(groups):
+            if len(own) > 1 and own[0] not in taken:
+                block = blocks[own[0]] - overlap[:, own].T @ solved[:, own]
+                # Each further entry of a table gains about 1 by chance alone.
+                gain[place] = left[own] @ np.linalg.solve(block, left[own]) - (len(own) - 2)
+        source = basis.source[firsts - 1]
+        must_fill = ~np.isnan(basis.fill[firsts - 1]) & ~np.isin(source, basis.source[taken[1:] - 1])
+        worth = gain / (2 + basis.setup[firsts - 1] + 2 * must_fill)
+        added = np.append(added, groups[np.where(np.isin(firsts, taken), -np.inf, worth).argmax()])
+    return added

@@ -1,0 +1,45 @@
+"""A fitted network with few weights. Without a hidden layer it is a linear model."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from socbench.learners.basis import Basis
+from socbench.learners.gram import Floats
+
+
+def activate(sums: Floats, activation: str) -> Floats:
+    """In place, since this is the inner loop of training."""
+    if activation == "relu":
+        return np.maximum(sums, 0, out=sums)
+    # The sigmoid by way of tanh, which NumPy has a fast form of.
+    sums *= 0.5
+    np.tanh(sums, out=sums)
+    sums += 1
+    sums *= 0.5
+    return sums
+
+
+@dataclass(frozen=True, eq=False)
+class Network:
+    """Each layer has a row for each unit. The outputs are sums of the features and of the last hidden layer."""
+
+    basis: Basis
+    weights: list[Floats]
+    biases: list[Floats]
+    activation: str = "relu"
+
+    def scores(self, X: Floats) -> Floats:
+        return self.forward(self.basis.features(X))[-1]
+
+    def forward(self, features: Floats) -> list[Floats]:
+        """The features, each hidden layer's values, and the scores."""
+        values = [features]
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            sums = weights @ values[-1]
+            sums += bias[:, None]
+            values.append(activate(sums, self.activation))
+        scores = self.weights[-1][:, : len(features)] @ features + self.biases[-1][:, None]
+        if len(values) > 1:
+            scores += self.weights[-1][:, len(features) :] @ values[-1]
+        return [*values, scores]

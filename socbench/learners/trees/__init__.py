@@ -1,0 +1,1 @@
+"""Trees: single ones, model trees, and sums of them."""

@@ -1,0 +1,134 @@
+"""Close a builder's steps into a calculation: decide, and drop what the answer does not need."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.decision import Decision, Link, Probability, Rule
+from socbench.calculation.schema import Column, Label
+from socbench.calculation.steps import Bins, Map, Step, Sums
+from socbench.calculation.trees import Trees, number_inputs
+from socbench.calculation.values import Values
+from socbench.errors import UnsupportedModelError
+from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.tree_builder import add_constant
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a model's reader returns. A regressor gives only `scores`; see `Decision` and `Probability`."""
+
+    scores: Features
+    classes: Any = ()
+    link: Link | None = None
+    factor: float = 1.0
+    threshold: float = 0.0
+    votes: bool = False
+    positive: int = 1
+    probability_scores: Features | None = None  # where they are not those that decide
+
+
+def plain_labels(labels: Any, what: str = "label") -> list[Label]:
+    """Categories or classes in JSON's own types, with None for an empty cell."""
+    # A date or a duration in nanoseconds would pass for a whole number.
+    plain = [each.item() if isinstance(each, np.generic) and each.dtype.kind not in "Mm" else each for each in labels]
+    for each in plain:
+        if not isinstance(each, Label):
+            raise UnsupportedModelError(
+                f"The {what} {each!r} is not text, a number or a truth value. Turn it into text before fitting."
+            )
+    return [None if each != each else each for each in plain]
+
+
+def assemble(build: Builder, outcome: Outcome, named: bool) -> Calculation:
+    scores = build.compute(outcome.scores)
+    decision = _decide(build, outcome, scores)
+    steps = _needed(build, decision.scores) if build.fold else build.steps
+    if build.fold and not _reads_a_column(steps, decision.scores, len(build.names)):
+        decision = _constant(build, steps, decision)
+        steps = build.steps[-1:]
+    probability = None
+    if outcome.link and not build.count_only and len(outcome.classes) > 1:
+        if outcome.probability_scores is not None:
+            scores = build.compute(outcome.probability_scores)
+        further = _needed(build, scores, done=steps)
+        probability = Probability(outcome.link, scores, outcome.factor, further, outcome.positive)
+    all_steps = steps + (probability.steps if probability else [])
+    return Calculation(_columns(build, all_steps, decision.scores), named, steps, decision, probability)
+
+
+def _decide(build: Builder, outcome: Outcome, scores: Ints) -> Decision:
+    classes = plain_labels(outcome.classes)
+    if len(classes) == 1:
+        return Decision("label", build.compute(add_constant(build, [0])), classes)
+    rule: Rule = "value" if not classes else "votes" if outcome.votes else "largest" if len(scores) > 1 else "threshold"
+    decision = Decision(rule, scores, classes, float(outcome.threshold))
+    tree = build.producer(scores.tolist())
+    if not (classes and isinstance(tree, Trees) and tree.is_one_tree and tree.slopes is None):
+        return decision
+    # The class of each leaf is known beforehand, so the leaf holds that.
+    labels = replace(tree, outputs=build.new_slots(1), values=floats(decision.class_numbers(tree.values))[:, None])
+    if not build.fold:
+        build.steps.remove(tree)
+    build.add(labels.simplified() if build.fold else labels)
+    return replace(decision, rule="label", scores=labels.outputs)
+
+
+def _needed(build: Builder, wanted: Ints, done: Sequence[Step] = ()) -> list[Step]:
+    needed, known = np.zeros(build.n_slots, dtype=bool), np.zeros(build.n_slots, dtype=bool)
+    needed[wanted] = True
+    for step in done:
+        known[step.outputs] = True
+    kept = []
+    for step in reversed(build.steps):
+        if (own := needed[step.outputs] & ~known[step.outputs]).any():
+            kept.append(step.keep(own))
+            needed[kept[-1].reads] = True
+    return kept[::-1]
+
+
+def _reads_a_column(steps: list[Step], scores: Ints, n_columns: int) -> bool:
+    return any((slots < n_columns).any() for slots in (scores, *(step.reads for step in steps)))
+
+
+def _constant(build: Builder, steps: list[Step], decision: Decision) -> Decision:
+    values = Values(np.zeros((1, 0)))
+    for step in steps:
+        values.put(step.outputs, step.run(values))
+    answer: Floats = values.take(decision.scores)
+    if decision.classes:
+        answer, decision = floats(decision.class_numbers(answer)), replace(decision, rule="label")
+    return replace(decision, scores=build.compute(add_constant(build, answer)))
+
+
+def _columns(build: Builder, steps: list[Step], scores: Ints) -> list[Column]:
+    if build.count_only and not build.declared:
+        return []
+    as_number, never_empty = np.zeros(build.n_slots, dtype=bool), np.zeros(build.n_slots, dtype=bool)
+    never_empty[scores] = True
+    for step in reversed(steps):
+        numbers = number_inputs(step)
+        as_number[numbers] = True
+        never_empty[_strict_inputs(step, numbers, never_empty)] = True
+    for slot, column in build.declared.items():
+        if column.categories is not None and as_number[slot]:
+            raise UnsupportedModelError(f"Column {column.name!r} is used both as a number and as a category.")
+    columns = []
+    for slot, name in enumerate([] if build.count_only else build.names):
+        column = build.declared.get(slot, Column(name, may_be_empty=True))
+        columns.append(replace(column, may_be_empty=False) if never_empty[slot] else column)
+    return columns
+
+
+def _strict_inputs(step: Step, numbers: Ints, never_empty: Bools) -> Ints:
+    """The inputs for which a step has no rule if they are empty."""
+    if isinstance(step, Map):
+        return ints([]) if step.function == "fill" else step.inputs[never_empty[step.outputs]]
+    if isinstance(step, Trees) and step.nodes.empty_left is not None:
+        return ints([]) if step.slopes is None else step.slopes.inputs
+    assert isinstance(step, Bins | Sums | Trees)
+    return numbers

@@ -1,0 +1,286 @@
+"""What a reader calls to describe its model. Scaling and encoding are folded as they arrive."""
+
+from collections.abc import Sequence
+from copy import copy
+from dataclasses import replace
+from itertools import zip_longest
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.arrays import Floats, Ints, floats, ints
+from socbench.calculation.lines import Lines
+from socbench.calculation.schema import Column, Label
+from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
+from socbench.calculation.trees import Trees
+from socbench.errors import UnsupportedModelError
+from socbench.readers.building.features import NO_SCALING, Feature, Lookup, Number, Scaling, before_scaling
+
+Features = list[Feature]
+_NONE = np.zeros(0)
+
+
+class Builder:
+    """The steps so far. Each method takes features and gives new ones, starting from `inputs`.
+
+    With `count_only`, thresholds stay in scaled units and probabilities are left out: neither
+    changes a count, and they are most of the work of reading a forest.
+    """
+
+    def __init__(self, names: Sequence[str], *, fold: bool = True, count_only: bool = False) -> None:
+        self.fold, self.count_only = fold, count_only
+        self.names = list(names)
+        self.inputs: Features = [Number(slot) for slot in range(len(names))]
+        self.declared: dict[int, Column] = {}
+        self.steps: list[Step] = []
+        self.n_slots = len(names)
+        self._fills: dict[tuple[int, Any], int] = {}
+
+    def fork(self) -> "Builder":
+        """An independent copy, so that many models can follow one preprocessing that was read once."""
+        other = copy(self)
+        other.declared, other.steps, other._fills = dict(self.declared), list(self.steps), dict(self._fills)
+        return other
+
+    def new_slots(self, n: int) -> Ints:
+        self.n_slots += n
+        return np.arange(self.n_slots - n, self.n_slots)
+
+    def add(self, step: Step) -> Features:
+        self.steps.append(step)
+        return list(map(Number, step.outputs.tolist()))
+
+    def producer(self, slots: Sequence[int]) -> Step | None:
+        """The step whose outputs are exactly these."""
+        return next((each for each in self.steps[::-1] if each.outputs.tolist() == slots), None)
+
+    def declare(self, feature: Feature, **facts: Any) -> Column:
+        """Say what a raw column holds, in `Column`'s fields."""
+        if not isinstance(feature, Number) or feature.slot >= len(self.names) or feature.scalings:
+            raise UnsupportedModelError("Categories are counted only of a raw column, not of a calculated number.")
+        column = Column(self.names[feature.slot], **facts)
+        if self.declared.setdefault(feature.slot, column) != column:
+            raise UnsupportedModelError(f"Column {column.name!r} is encoded twice, with different categories.")
+        return column
+
+    def encode(self, feature: Feature, codes: dict[Label, float], other: float | None) -> Lookup:
+        """A number for each category. None is the empty cell; `other` is for the unseen, or None to refuse them."""
+        if isinstance(feature, Lookup):
+            seen = [None if value != value else value for value in feature.spelled_out().tolist()]
+            if other is None and not set(seen) <= codes.keys():
+                raise UnsupportedModelError("An encoder would refuse values that the step before it can give.")
+            return Lookup.of(feature.slot, floats([codes.get(value, other) for value in seen]))
+        if feature.fill is not None:
+            filled = codes.get(feature.fill, other)
+            if codes.get(None, filled) != filled:
+                raise UnsupportedModelError(
+                    f"In column {self.names[feature.slot]!r}, the imputer fills NaN while the encoder takes None as a "
+                    "category. To socbench both are an empty cell. Use SimpleImputer(missing_values=pandas.NA), which "
+                    "fills both."
+                )
+            codes = codes if filled is None else codes | {None: filled}
+        takes_others = other is not None
+        self.declare(
+            feature, categories=list(codes), takes_others=takes_others, may_be_empty=takes_others or None in codes
+        )
+        return Lookup.of(feature.slot, floats([*codes.values(), *[other] * takes_others]))
+
+    def fill(self, features: Features, values: Sequence[Any]) -> Features:
+        """Replace empty cells, except where the value is None."""
+
+        def filled(feature: Feature, value: Any) -> Feature:
+            if value is None or getattr(feature, "fill", None) is not None:
+                return feature
+            if isinstance(feature, Lookup):
+                return feature.mapped(lambda x: np.where(np.isnan(x), value, x))
+            if not feature.scalings:
+                return feature._replace(fill=value)
+            if feature.is_always_empty:
+                return Number.constant(feature.slot, value)
+            if feature.factor == 0:
+                return Number(int(self.compute([feature])[0]), fill=value)
+            return feature._replace(fill=(value - feature.offset) / feature.factor, scaled_fill=value)
+
+        return [filled(*pair) for pair in zip(features, values, strict=True)]
+
+    def scale(
+        self, features: Features, subtract: Any = None, divide: Any = None, multiply: Any = None, add: Any = None
+    ) -> Features:
+        """`(x − subtract) / divide × multiply + add`. Each is one number, one for each feature, or None."""
+        if not self.fold:
+            stages = [
+                ("plus", None if subtract is None else -floats(subtract)),
+                ("times", None if divide is None else 1 / floats(divide)),
+                ("times", multiply),
+                ("plus", add),
+            ]
+            for function, constants in stages:
+                features = features if constants is None else self.apply(function, features, constants)
+            return features
+        table = np.empty((4, len(features)))
+        for row, given, neutral in zip(table, (subtract, divide, multiply, add), (0, 1, 1, 0), strict=True):
+            row[:] = neutral if given is None else given
+        return [each.scaled(scaling) for each, scaling in zip(features, zip(*table.tolist(), strict=True), strict=True)]
+
+    def apply(self, function: str, features: Features, constants: Any = _NONE) -> Features:
+        """One of `FUNCTIONS` on each feature."""
+        constants, result = floats(constants).reshape(-1), list(features)
+        places = [place for place, each in enumerate(features) if isinstance(each, Number) or not self.fold]
+        for place in set(range(len(features))).difference(places):
+            own, lookup = constants[[place]] if len(constants) > 1 else constants, features[place]
+            assert isinstance(lookup, Lookup)
+            values = FUNCTIONS[function].run(np.append(lookup.values, lookup.rest), own)
+            result[place] = lookup._replace(values=values[:-1], rest=float(values[-1]))
+        if places := [place for place in places if not getattr(features[place], "is_always_empty", False)]:
+            slots = self.compute([features[place] for place in places])
+            outputs = self._map(function, slots, constants[places] if len(constants) > 1 else constants)
+            for place, slot in zip(places, outputs.tolist(), strict=True):
+                result[place] = Number(slot)
+        return result
+
+    def bins(self, feature: Feature, edges: Any) -> Lookup:
+        """The number of `edges` that the feature exceeds."""
+        edges = floats(edges)
+        if isinstance(feature, Lookup):
+            return feature.mapped(lambda x: np.searchsorted(edges, x))
+        [feature] = self.comparable([feature.filled_among(edges)])
+        if not self.count_only:
+            edges = before_scaling([feature], np.zeros(len(edges), dtype=np.intp), edges)
+        [code] = self.add(Bins(self.new_slots(1), feature.slot, edges))
+        return Lookup.of(code.slot, np.arange(len(edges) + 1.0))
+
+    def linear(self, features: Features, weights: Any, bias: Any = None, *, sparse: bool = False) -> Features:
+        """`weights @ features + bias`. With `sparse`, the zeros are no part of the model even when unfolded."""
+        lines = self.lines(features, floats(weights), None if bias is None else floats(bias))
+        step = Sums(self.new_slots(len(lines)), replace(lines, dense=not (self.fold or sparse)))
+        earlier = self.producer(lines.inputs.tolist()) if self.fold and not lines.tables else None
+        if isinstance(earlier, Sums) and not earlier.lines.squared:
+            joined = Sums(step.outputs, earlier.lines.mixed(lines.weights, lines.bias))
+            if joined.count().total() <= earlier.count().total() + step.count().total():
+                step = joined
+        return self.add(step)
+
+    def lines(self, features: Features, weights: Floats, bias: Floats | None) -> Lines:
+        """The same sums, of raw values and of tables."""
+        numbers, places, groups = self._sorted_out(features)
+        slopes = weights[:, places] if groups else weights
+        shift = slopes @ floats([each.offset for each in numbers])
+        tables = []
+        for group in groups.values():
+            table = np.zeros((group[0][1].n_codes, len(weights)))
+            for place, lookup in group:
+                table[lookup.codes] += (lookup.values - lookup.rest)[:, None] * weights[:, place]
+            shift += weights[:, [place for place, _ in group]] @ floats([lookup.rest for _, lookup in group])
+            tables.append(_finite(table.T))
+        if bias is not None or shift.any():
+            bias = shift if bias is None else shift + bias
+        slopes = slopes * floats([each.factor for each in numbers])
+        return Lines(ints([each.slot for each in numbers]), slopes, ints(list(groups)), tables, bias)
+
+    def distances(self, features: Features, centres: Any) -> Features:
+        """The squared distance to each centre."""
+        centres = floats(centres)
+        numbers, places, groups = self._sorted_out(features)
+        tables = []
+        for group in groups.values():
+            table = np.zeros((group[0][1].n_codes, len(centres)))
+            at_rest = (floats([lookup.rest for _, lookup in group]) - centres[:, [place for place, _ in group]]) ** 2
+            for (place, lookup), own in zip(group, at_rest.T, strict=True):
+                table[lookup.codes] += (lookup.values[:, None] - centres[:, place]) ** 2 - own
+            tables.append(_finite(table.T + at_rest.sum(axis=1, keepdims=True)))
+        # The shift moves into the centres. The stretch is cheaper done once than for each centre.
+        slots = self.compute([Number(each.slot).scaled((0.0, 1.0, each.factor, 0.0)) for each in numbers])
+        centres = centres[:, places] - floats([each.offset for each in numbers])
+        lines = Lines(slots, centres, ints(list(groups)), tables, squared=True)
+        return self.add(Sums(self.new_slots(len(lines)), lines))
+
+    def comparable(self, features: Features) -> Features:
+        """Features on which a threshold can move to the raw value: filled, and scaled upwards only."""
+        if not self.fold:
+            return list(map(Number, self.compute(features).tolist()))
+        return self._filled(
+            [
+                Number(int(self.compute([each])[0])) if isinstance(each, Number) and each.factor <= 0 else each
+                for each in features
+            ]
+        )
+
+    def compute(self, features: Features) -> Ints:
+        """Do the work that was put off, and give the numbers of the finished values."""
+        late_fills = [each.scaled_fill if isinstance(each, Number) else None for each in features]
+        early = [
+            each._replace(fill=None) if isinstance(each, Number) and each.scaled_fill is not None else each
+            for each in features
+        ]
+        slots = self._scaled(self._filled(early)).tolist()
+        finished = self._filled([Number(slot, fill=fill) for slot, fill in zip(slots, late_fills, strict=True)])
+        return ints([each.slot for each in finished])
+
+    def _scaled(self, features: Features) -> Ints:
+        slots = ints([each.slot for each in features])
+        factor, offset = np.ones(len(slots)), np.zeros(len(slots))
+        for place, each in enumerate(features):
+            if isinstance(each, Number):
+                factor[place], offset[place] = each.factor, each.offset
+            else:
+                table = Lines(ints([]), np.zeros((1, 0)), ints([each.slot]), [_finite(each.spelled_out()[None])])
+                slots[place] = self.add(Sums(self.new_slots(1), table))[0].slot
+        if (factor == 1).all() and not offset.any():
+            return slots
+        earlier = self.producer(slots.tolist())
+        if isinstance(earlier, Trees):
+            self.add(replace(earlier.rescaled(factor, offset), outputs=self.new_slots(len(slots))))
+        elif isinstance(earlier, Sums) and not earlier.lines.squared:
+            self.add(Sums(self.new_slots(len(slots)), earlier.lines.rescaled(factor, offset)))
+        else:
+            return self._scaled_in_turn(slots, [each.scalings if isinstance(each, Number) else () for each in features])
+        return self.steps[-1].outputs
+
+    def _scaled_in_turn(self, slots: Ints, chains: list[tuple[Scaling, ...]]) -> Ints:
+        """With the scalers' own arithmetic. One product and one sum would round some rows into another bin."""
+        for stage in zip_longest(*chains, fillvalue=NO_SCALING):
+            subtract, divide, multiply, add = floats(stage).T
+            operations = (("plus", -subtract, 0), ("divided_by", divide, 1), ("times", multiply, 1), ("plus", add, 0))
+            for function, constants, neutral in operations:
+                if (needed := constants != neutral).any():
+                    slots[needed] = self._map(function, slots[needed], constants[needed])
+        return slots
+
+    def _map(self, function: str, slots: Ints, constants: Floats) -> Ints:
+        if function != "fill" and len(constants) > 1 and (constants == constants[0]).all():
+            constants = constants[:1]
+        self.steps.append(Map(self.new_slots(len(slots)), function, slots, constants))
+        return self.steps[-1].outputs
+
+    def _filled(self, features: Features) -> Features:
+        wanted = {(each.slot, each.fill): 0 for each in features if isinstance(each, Number) and each.fill is not None}
+        if not wanted:
+            return features
+        done = self._fills
+        if new := [pair for pair in wanted if pair not in done]:
+            slots, values = zip(*new, strict=True)
+            done.update(zip(new, self._map("fill", ints(slots), floats(values)).tolist(), strict=True))
+        return [
+            Number(done[each.slot, each.fill], *each[1:4])
+            if isinstance(each, Number) and each.fill is not None
+            else each
+            for each in features
+        ]
+
+    def _sorted_out(self, features: Features) -> tuple[list[Number], list[int], dict[int, list[tuple[int, Lookup]]]]:
+        """The numbers with their places, and the lookups with theirs, grouped by the code that they read."""
+        numbers, places = [], []
+        groups: dict[int, list[tuple[int, Lookup]]] = {}
+        for place, each in enumerate(self._filled(features) if self.fold else self.comparable(features)):
+            if isinstance(each, Number):
+                numbers.append(each)
+                places.append(place)
+            else:
+                groups.setdefault(each.slot, []).append((place, each))
+        return numbers, places, groups
+
+
+def _finite(table: Floats) -> Floats:
+    if not np.isfinite(table).all():
+        raise UnsupportedModelError("A category is encoded as NaN or infinity, and a later step calculates with it.")
+    return table

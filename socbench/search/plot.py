@@ -1,0 +1,62 @@
+"""Score against count: every candidate, and the frontier."""
+
+from collections.abc import Hashable, Sequence
+from itertools import cycle
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from socbench.reporting.axes import COUNT_LABEL, PALETTE, add_legend, new_figure, plain_log_ticks
+from socbench.reporting.labels import family_title, is_error, metric_title, shown
+from socbench.search.choice import by_cost, frontier
+
+
+def draw_frontier(
+    axes: Axes,
+    candidates: pd.DataFrame,
+    cost: str,
+    metric: str,
+    colours: dict[str, str],
+    also: Sequence[float],
+) -> None:
+    """`also` holds further scores that have to be in view."""
+    counted = by_cost(candidates, cost)
+    for family, colour in colours.items():
+        if len(rows := counted[counted["family"] == family]):
+            scores = shown(rows["score"], metric)
+            axes.scatter(rows[cost], scores, s=16, alpha=0.6, lw=0, color=colour, label=family_title(family))
+    best = frontier(candidates, cost)
+    axes.step(best[cost], shown(best["score"], metric), where="post", color="black", lw=1.2, label="frontier")
+    axes.set(xscale="log", xlabel=COUNT_LABEL, ylabel=metric_title(metric))
+    # A few diverged fits would squeeze everything that matters into one line.
+    in_view = pd.Series([*best["score"], counted["score"].quantile(0.2), *also])
+    low, high = sorted(shown(in_view.agg(["min", "max"]), metric))
+    if is_error(metric) and high > 2.5 * low > 0:
+        axes.set(yscale="log", ylim=(low / 1.08, high * 1.08), ylabel=f"{metric_title(metric)} (log scale)")
+        plain_log_ticks(axes.yaxis)
+    elif high > low:
+        axes.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
+
+
+def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, metric: str) -> None:
+    colours = dict(zip(results["family"].unique(), cycle(PALETTE)))
+    # Results that were stored by an earlier release have no such column.
+    is_over = results.get("over_budget", pd.Series(False, results.index)).astype(bool)
+    within, over = frontier(results[~is_over], "soc"), by_cost(results[is_over], "soc")
+    point = results.loc[chosen]
+    draw_frontier(axes, results, "soc", metric, colours, [point["score"]])
+    if len(over):
+        crosses = {"marker": "x", "s": 22, "lw": 0.6, "color": "black", "label": "over budget"}
+        axes.scatter(over["soc"], shown(over["score"], metric), **crosses)  # type: ignore[arg-type]
+        dashes = {"where": "post", "color": "black", "lw": 1.2, "ls": "--", "label": "frontier within budget"}
+        axes.step(within["soc"], shown(within["score"], metric), **dashes)  # type: ignore[arg-type]
+    ring = {"s": 190, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
+    axes.scatter(point["soc"], shown(point["score"], metric), **ring)  # type: ignore[arg-type]
+    plain_log_ticks(axes.xaxis)
+
+
+def search_figure(results: pd.DataFrame, chosen: Hashable, metric: str, title: str = "") -> Figure:
+    figure, [axes] = new_figure(title)
+    draw_search(axes, results, chosen, metric)
+    return add_legend(figure)

@@ -1,0 +1,212 @@
+"""What `socbench select` says of its choice, in the terminal, in JSON and on the page."""
+
+from math import isfinite
+from typing import TYPE_CHECKING, Any
+
+from socbench.exports.wording import figure, printable
+from socbench.reporting.labels import is_error, metric_title, score_text
+from socbench.reporting.table import Table
+
+if TYPE_CHECKING:
+    from socbench.selection.table_search import Scored, Selection
+
+_FEW_ROWS, _MOST_NAMED = 5, 5
+# The folds' score is the best of many and so a little hopeful. A holdout that is worse by more is worth a warning.
+_GAP_IN_ERROR, _GAP_IN_POINTS = 0.25, 0.05
+_TITLES = {"chosen": "chosen", "most_accurate": "most accurate", "constant": "constant"}
+
+
+def cautions(selection: "Selection") -> list[str]:
+    lines = [
+        f"Column {name!r} alone predicts the target almost perfectly. If it is a leak, --drop it."
+        for name in selection.giveaways
+    ]
+    lines += [*_score_cautions(selection), *selection.table.ordering.cautions]
+    for name, cells in list(selection.wild.items())[:_MOST_NAMED]:
+        places = ", ".join(f"row {row} ({figure(value, 15)})" for row, value in cells.iloc[:_MOST_NAMED].items())
+        more = f" and {len(cells) - _MOST_NAMED:,} more" if len(cells) > _MOST_NAMED else ""
+        lines.append(f"Column {name!r} is far from its other values in {places}{more}. Check for a slip or a code.")
+    for name, categories in selection.table.categories.items():
+        if categories.kept_apart:
+            spellings = "; ".join(", ".join(map(repr, own)) for own in categories.kept_apart[:_MOST_NAMED])
+            lines.append(f"Column {name!r} has spellings of which none is the usual one, kept apart: {spellings}.")
+    if selection.search.task_ == "classification":
+        counts = selection.table.y.value_counts()
+        if rare := [f"{name!r} ({n})" for name, n in counts[counts < _FEW_ROWS].items()]:
+            lines.append(f"Some classes have too few rows to learn, or are typos: {', '.join(rare[:10])}.")
+    if not isfinite(selection.models["chosen"].holdout.score):
+        lines.append("The holdout lacks a class that this score needs, so only the folds have scored the choice.")
+    elif not selection.beats_constant:
+        lines.append("Nothing beats the constant prediction on the holdout by more than noise.")
+    elif selection.models["chosen"].row["family"] == "constant":
+        lines.append("The constant prediction is within the limits, so it was chosen. Try a smaller --max-drop.")
+    return lines
+
+
+def _score_cautions(selection: "Selection") -> list[str]:
+    chosen, metric, holdout = selection.models["chosen"], selection.search.scoring_, selection.holdout
+    lines, folds = [], chosen.row["score"]
+    allowed = _GAP_IN_ERROR * abs(folds) if is_error(metric) else _GAP_IN_POINTS
+    if chosen.holdout.high < folds and folds - chosen.holdout.score > allowed:
+        scores = f"{score_text(chosen.holdout.score, metric)} against {score_text(folds, metric)}"
+        lines.append(f"The holdout is much worse than the folds: {metric_title(metric)} {scores}. Trust the holdout.")
+    if selection.search.task_ == "classification" and holdout["predicted"].nunique() == 1:
+        lines.append(
+            f"The chosen model predicts one class, {holdout['predicted'].tolist()[0]!r}, for every row of the holdout."
+        )
+    return lines
+
+
+def data_lines(selection: "Selection") -> list[str]:
+    table, search = selection.table, selection.search
+    n_folds, n_held = len(selection.models["chosen"].row["fold_scores"]), len(selection.holdout)
+    n_columns = table.X.shape[1]
+    held = f"{n_held:,} rows" if table.ordering.times is None else f"the latest {n_held:,} rows"
+    held += "" if table.ordering.groups is None else " in whole groups"
+    lines = [
+        f"Read {table.rows_read:,} rows. Predicting {table.y.name!r} ({search.task_}) from {n_columns:,} columns.",
+        f"Searched {len(search.results_):,} candidates on {n_folds} folds. The holdout is {held}.",
+    ]
+    lines += notes(selection)
+    if without := table.rows_read - len(table.y):
+        lines.append(f"Left out {without:,} rows without a target.")
+    if table.left_out:
+        lines.append("Left out: " + ", ".join(f"{name!r} ({why})" for name, why in table.left_out.items()) + ".")
+    if search.results_["reason"].str.contains("time limit").any():
+        lines.append("The time limit ended the search early.")
+    return lines
+
+
+def notes(selection: "Selection") -> list[str]:
+    """What was decided unasked."""
+    lines = list(selection.table.ordering.notes)
+    if selection.has_copies:
+        lines.append("Some rows are copies of others, and stay together with them (--group none turns this off).")
+    if merged := [repr(name) for name, own in selection.table.categories.items() if own.merged]:
+        lines.append(f"Merged rare spellings in {', '.join(merged)}. The report lists them.")
+    if selection.surprises:
+        lines.append(
+            f"Some cells of the holdout are unlike any in training: {'; '.join(map(str, selection.surprises))}."
+        )
+    return lines
+
+
+def _candidate_cells(row: Any, metric: str) -> list[str]:
+    return [f"{row['soc']:,}", f"{row['size']:,}", score_text(row["score"], metric), row["id"]]
+
+
+def _candidate_headers(metric: str) -> list[str]:
+    return ["operations", "numbers", metric_title(metric), "model"]
+
+
+def frontier_table(selection: "Selection") -> Table:
+    search = selection.search
+
+    def mark(row: Any) -> str:
+        if row.name == search.best_index_:
+            return "chosen"
+        return "over budget" if row["over_budget"] else ""
+
+    rows = [[*_candidate_cells(row, search.scoring_), mark(row)] for _, row in search.frontier_.iterrows()]
+    return Table(
+        "The frontier (mean score and median count over the folds)", [*_candidate_headers(search.scoring_), ""], rows
+    )
+
+
+def choices_table(selection: "Selection") -> Table:
+    metric = selection.search.scoring_
+    rows = [[str(p), *_candidate_cells(row, metric)] for p, row in enumerate(selection.choices)]
+    return Table("The choice for each drop", ["drop (%)", *_candidate_headers(metric)], rows)
+
+
+def holdout_table(selection: "Selection") -> Table:
+    metric = selection.search.scoring_
+
+    def cells(model: "Scored") -> list[str]:
+        low, high = (
+            score_text(each, metric)
+            for each in sorted([model.holdout.low, model.holdout.high], reverse=is_error(metric))
+        )
+        scores = [
+            score_text(model.row["score"], metric),
+            score_text(model.holdout.score, metric),
+            low and f"{low} to {high}",
+        ]
+        return [f"{model.soc:,}", f"{model.size:,}", *scores, model.row["id"]]
+
+    headers = ["", "operations", "numbers", "folds", "holdout", "95% interval", "model"]
+    rows = [
+        [f"{_TITLES[name]} (over budget)" if model.row["over_budget"] else _TITLES[name], *cells(model)]
+        for name, model in selection.models.items()
+    ]
+    return Table(f"The refitted models, by {metric_title(metric)}", headers, rows)
+
+
+def bargain(selection: "Selection") -> str:
+    chosen, best, metric = selection.models["chosen"], selection.models["most_accurate"], selection.search.scoring_
+    start = f"Chose {chosen.row['id']}: {chosen.soc:,} operations and {chosen.size:,} stored numbers."
+    if chosen.row.name == best.row.name:
+        return f"{start} It is also the most accurate."
+    drop, low, high = (f"{100 * chosen.row[name]:.1f}" for name in ("drop", "drop_low", "drop_high"))
+    lost = f"{drop}% more error" if is_error(metric) else f"{drop} points less"
+    saved = f"{best.soc - chosen.soc:,} of its {best.soc:,} operations"
+    return f"{start}\nAgainst the most accurate model it saves {saved}, for {lost} on the folds (95%: {low} to {high})."
+
+
+def terminal_text(selection: "Selection") -> str:
+    warnings = "\n".join(f"Warning: {line}" for line in cautions(selection))
+    parts = [
+        warnings,
+        "\n".join(data_lines(selection)),
+        frontier_table(selection).text(),
+        holdout_table(selection).text(),
+        bargain(selection),
+    ]
+    return "\n".join(map(printable, "\n\n".join(filter(None, parts)).split("\n")))
+
+
+def as_json(selection: "Selection") -> dict[str, Any]:
+    metric, table = selection.search.scoring_, selection.table
+
+    def reported(score: float) -> float | None:
+        return (abs(score) if is_error(metric) else score) if isfinite(score) else None
+
+    def candidate(row: Any) -> dict[str, Any]:
+        return {
+            "id": row["id"],
+            "family": row["family"],
+            "soc": int(row["soc"]),
+            "size": int(row["size"]),
+            "score": reported(row["score"]),
+        }
+
+    def refitted(model: "Scored") -> dict[str, Any]:
+        interval = [
+            reported(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=is_error(metric))
+        ]
+        return candidate(model.row) | {
+            "soc": model.soc,
+            "size": model.size,
+            "holdout_score": reported(model.holdout.score),
+            "holdout_interval": interval,
+        }
+
+    return {
+        "rows": table.rows_read,
+        "rows_without_target": table.rows_read - len(table.y),
+        "holdout_rows": len(selection.holdout),
+        "target": table.y.name,
+        "task": selection.search.task_,
+        "scoring": metric.removeprefix("neg_"),
+        "columns": list(table.X.columns),
+        "left_out": table.left_out,
+        "group": None if table.ordering.groups is None else table.ordering.groups.name,
+        "time": None if table.ordering.times is None else table.ordering.times.name,
+        "notes": notes(selection),
+        "warnings": cautions(selection),
+        **{name: refitted(model) for name, model in selection.models.items()},
+        "frontier": [
+            candidate(row) | {"over_budget": bool(row["over_budget"])}
+            for _, row in selection.search.frontier_.iterrows()
+        ],
+    }

@@ -1,0 +1,1 @@
+"""A user's file, then its typed columns, then their codes."""

@@ -220,7 +220,7 @@ class TradeoffSearchCV(BaseEstimator):
 
         check_is_fitted(self)
         ax = ax or pyplot.subplots(layout="constrained")[1]
-        draw_search(ax, self.results_, self.best_index_, self.scoring_)
+        draw_search(ax, self.results_, self.best_index_, self._metric.unit)
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         return ax
 
@@ -293,7 +293,7 @@ class TradeoffSearchCV(BaseEstimator):
     def _fold(self, X: Any, y: Any, split: tuple[Any, Any], prepare: bool) -> Fold:
         train, test = split
         if not prepare:
-            return Fold(_safe_indexing(X, train), y[train], _safe_indexing(X, test), y[test])
+            return Fold.of(X, y, split)
         encoder = TableEncoder(self._contents).fit(_safe_indexing(X, train))
         # The whole table at once, so that an error names the user's own row.
         table = encoder.take(X).table

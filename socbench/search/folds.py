@@ -5,6 +5,7 @@ from functools import cached_property
 from typing import Any
 
 from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
 
 from socbench.calculation.calculation import Calculation
 from socbench.readers import Builder, Features, input_columns, read, read_model, read_step
@@ -20,6 +21,12 @@ class Fold:
     X_test: Any = None
     y_test: Any = None
     preparation: Any = None
+
+    @classmethod
+    def of(cls, X: Any, y: Any, split: tuple[Any, Any]) -> "Fold":
+        """The training and the test rows of a split, as they are."""
+        train, test = split
+        return cls(*(_safe_indexing(each, rows) for rows in (train, test) for each in (X, y)))
 
     def from_raw_columns(self, model: Any) -> Any:
         """A model that was fitted on this fold, with the preparation in front of it."""

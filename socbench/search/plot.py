@@ -8,15 +8,20 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from socbench.reporting.axes import COUNT_LABEL, PALETTE, add_legend, new_figure, plain_log_ticks
-from socbench.reporting.labels import family_title, is_error, metric_title, shown
+from socbench.reporting.units import Unit
 from socbench.search.choice import by_cost, frontier
+
+
+def family_title(name: str) -> str:
+    """A short name is an abbreviation."""
+    return name.upper() if len(name) <= 3 else name.replace("_", " ")
 
 
 def draw_frontier(
     axes: Axes,
     candidates: pd.DataFrame,
     cost: str,
-    metric: str,
+    unit: Unit,
     colours: dict[str, str],
     also: Sequence[float],
 ) -> None:
@@ -24,39 +29,39 @@ def draw_frontier(
     counted = by_cost(candidates, cost)
     for family, colour in colours.items():
         if len(rows := counted[counted["family"] == family]):
-            scores = shown(rows["score"], metric)
+            scores = unit.shown(rows["score"])
             axes.scatter(rows[cost], scores, s=16, alpha=0.6, lw=0, color=colour, label=family_title(family))
     best = frontier(candidates, cost)
-    axes.step(best[cost], shown(best["score"], metric), where="post", color="black", lw=1.2, label="frontier")
-    axes.set(xscale="log", xlabel=COUNT_LABEL, ylabel=metric_title(metric))
+    axes.step(best[cost], unit.shown(best["score"]), where="post", color="black", lw=1.2, label="frontier")
+    axes.set(xscale="log", xlabel=COUNT_LABEL, ylabel=unit.title)
     # A few diverged fits would squeeze everything that matters into one line.
     in_view = pd.Series([*best["score"], counted["score"].quantile(0.2), *also])
-    low, high = sorted(shown(in_view.agg(["min", "max"]), metric))
-    if is_error(metric) and high > 2.5 * low > 0:
-        axes.set(yscale="log", ylim=(low / 1.08, high * 1.08), ylabel=f"{metric_title(metric)} (log scale)")
+    low, high = sorted(unit.shown(in_view.agg(["min", "max"])))
+    if unit.is_error and high > 2.5 * low > 0:
+        axes.set(yscale="log", ylim=(low / 1.08, high * 1.08), ylabel=f"{unit.title} (log scale)")
         plain_log_ticks(axes.yaxis)
     elif high > low:
         axes.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
 
 
-def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, metric: str) -> None:
+def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit) -> None:
     colours = dict(zip(results["family"].unique(), cycle(PALETTE)))
     # Results that were stored by an earlier release have no such column.
     is_over = results.get("over_budget", pd.Series(False, results.index)).astype(bool)
     within, over = frontier(results[~is_over], "soc"), by_cost(results[is_over], "soc")
     point = results.loc[chosen]
-    draw_frontier(axes, results, "soc", metric, colours, [point["score"]])
+    draw_frontier(axes, results, "soc", unit, colours, [point["score"]])
     if len(over):
         crosses = {"marker": "x", "s": 22, "lw": 0.6, "color": "black", "label": "over budget"}
-        axes.scatter(over["soc"], shown(over["score"], metric), **crosses)  # type: ignore[arg-type]
+        axes.scatter(over["soc"], unit.shown(over["score"]), **crosses)  # type: ignore[arg-type]
         dashes = {"where": "post", "color": "black", "lw": 1.2, "ls": "--", "label": "frontier within budget"}
-        axes.step(within["soc"], shown(within["score"], metric), **dashes)  # type: ignore[arg-type]
+        axes.step(within["soc"], unit.shown(within["score"]), **dashes)  # type: ignore[arg-type]
     ring = {"s": 190, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
-    axes.scatter(point["soc"], shown(point["score"], metric), **ring)  # type: ignore[arg-type]
+    axes.scatter(point["soc"], unit.shown(point["score"]), **ring)  # type: ignore[arg-type]
     plain_log_ticks(axes.xaxis)
 
 
-def search_figure(results: pd.DataFrame, chosen: Hashable, metric: str, title: str = "") -> Figure:
+def search_figure(results: pd.DataFrame, chosen: Hashable, unit: Unit, title: str = "") -> Figure:
     figure, [axes] = new_figure(title)
-    draw_search(axes, results, chosen, metric)
+    draw_search(axes, results, chosen, unit)
     return add_legend(figure)

@@ -11,6 +11,7 @@ from sklearn import metrics
 from sklearn.base import is_classifier, is_regressor
 
 from socbench.errors import InputError
+from socbench.reporting.units import Unit
 from socbench.search.amounts import are_amounts
 from socbench.search.wild_folds import tamed
 
@@ -84,6 +85,10 @@ class Metric:
         return cls(
             "neg_" * bool(is_error) + (function or getattr(scoring, "__name__", "score")), scorer, function, is_error
         )
+
+    @property
+    def unit(self) -> Unit:
+        return Unit.named(self.name)
 
     @property
     def definition(self) -> str:

@@ -31,7 +31,7 @@ def selection_page(selection: "Selection") -> str:
         bargain=summary.bargain(selection),
         data=summary.data_lines(selection),
         scores=summary.holdout_table(selection),
-        plot=embedded(search_figure(search.results_, search.best_index_, search.scoring_)),
+        plot=embedded(search_figure(search.results_, search.best_index_, search._metric.unit)),
         frontier=summary.frontier_table(selection),
         choices=summary.choices_table(selection),
         rules=rules_of(selection.calculation),

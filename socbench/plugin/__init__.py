@@ -9,9 +9,10 @@ from typing import Any
 import pytest
 
 from socbench.plugin import hooks
-from socbench.plugin.collector import Collector, send_records, send_rows
+from socbench.plugin.collector import Collector
 from socbench.plugin.failures import OUTSIDE_TOLERANCE, Failures
 from socbench.plugin.gate import VERDICT, Gate
+from socbench.plugin.records import send_records
 from socbench.plugin.survey import Survey
 
 
@@ -39,6 +40,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         "socbench_score_tolerance", "how far a score may fall: a share of an error, or points", default="0.025"
     )
     parser.addini("socbench_soc_tolerance", "by what share a count may rise", default="0.1")
+    parser.addini("socbench_size_tolerance", "by what share a size may rise (default: as the count)", default="")
+    parser.addini("socbench_moved_files", "lines of 'new/path.py = old/path.py': keys stay the old", type="linelist")
 
 
 @pytest.hookimpl(wrapper=True)
@@ -87,7 +90,8 @@ def soc_record(request: pytest.FixtureRequest) -> Callable[..., None]:
 @pytest.fixture
 def soc_gate(request: pytest.FixtureRequest) -> Any:
     """Records figures that a test has measured itself, and holds them against the baseline."""
-    return Gate(request, partial(send_rows, request.node))
+    survey: Any = request.config.pluginmanager.get_plugin("socbench-survey")
+    return Gate(request.node, survey)
 
 
 @pytest.fixture

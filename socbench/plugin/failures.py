@@ -3,13 +3,13 @@
 import os
 from argparse import Namespace
 from collections.abc import Iterable
-from pathlib import Path
 
 import pytest
 
 from socbench.plugin.causes import error_cause, report_cause
+from socbench.plugin.keys import plain_id
 from socbench.plugin.notice import Notice
-from socbench.plugin.pinned import file_of, is_within, keys_by_node, plain_id, usual_paths
+from socbench.plugin.paths import is_within, results_folder, usual_paths
 from socbench.plugin.survey import Survey
 
 # Stands in for a case's key where the fault is no single case's.
@@ -29,10 +29,6 @@ _RUNS_NO_TEST = (
 )
 
 
-def results_folder(config: pytest.Config, options: Namespace) -> Path:
-    return config.invocation_params.dir / Path(options.socbench_out).expanduser()
-
-
 class Failures:
     def __init__(self, config: pytest.Config, options: Namespace, survey: Survey) -> None:
         self.config, self.survey = config, survey
@@ -40,8 +36,8 @@ class Failures:
         self.runs_tests = not any(getattr(options, name, None) for name in _RUNS_NO_TEST)
         self.causes: dict[str, str] = {}  # by the id of a test, a file or a folder
         self.running: set[str] = set()
-        # Until collection ends, the cases that the command line's paths cover. Then, the tests that have not ended.
-        self.awaited = _covered(config, options, survey.pinned.get(".", set()))
+        # Until collection ends, the tracked files that the command line covers. Then, the tests that have not ended.
+        self.awaited = _covered_files(config, options, survey)
         self.has_collected = False
         self.obstacle = ""  # the first thing that can have kept tests from running
         self.is_cancelled = False
@@ -52,19 +48,20 @@ class Failures:
         """A test's failure goes to its pinned cases that gave no figures, or else to those that did."""
         if self.is_cancelled or not self.runs_tests:
             return {}
-        causes, failures, measured = dict(self.causes), {}, keys_by_node(ran)
+        causes, failures, measured = dict(self.causes), {}, self.survey.keys.by_node(ran)
         if self.obstacle and any(map(self.survey.is_tracked, self.awaited)):
             failures[WHOLE_RUN] = f"pytest stopped before all the cases had run: {self.obstacle}"
             causes = dict.fromkeys(self.running, self.obstacle) | causes
         for nodeid, cause in causes.items():
-            if self.survey.is_tracked(nodeid) or nodeid in measured:
-                keys = self.survey.pinned.get(nodeid, set()) - ran or measured.get(nodeid) or {nodeid}
+            # A deleted test is reported under its key, which is no node's id if its file has moved.
+            if self.survey.is_tracked(nodeid) or nodeid in measured or nodeid in self.survey.pinned:
+                keys = self.survey.expected_under(nodeid) - ran or measured.get(nodeid) or {self.survey.keys.of(nodeid)}
                 failures |= dict.fromkeys(keys, cause)
         return dict(sorted(failures.items()))
 
     def unpinnable(self, ran: set[str]) -> set[str]:
         """Every case of a test that failed, since the test may have rejected those very figures."""
-        measured = keys_by_node(ran)
+        measured = self.survey.keys.by_node(ran)
         return {key for nodeid in self.causes for key in measured.get(nodeid, ())}
 
     def stop(self, error: BaseException) -> None:
@@ -135,9 +132,12 @@ class Failures:
         # Before it is known that a tracked test will run, the only need is to cover earlier results.
         is_due = running if self.has_collected else self.awaited and self.notice.path.exists()
         if self.runs_tests and (is_due or self.notice.posted):
-            keys = sorted(key for nodeid in running for key in self.survey.pinned.get(nodeid, {nodeid}))
+            keys = sorted(key for nodeid in running for key in self._keys_under(nodeid))
             failures = dict.fromkeys(keys, "pytest crashed or was killed while it ran this case")
             self.notice.post(failures | {WHOLE_RUN: "pytest did not reach its end, so there are no results"})
+
+    def _keys_under(self, nodeid: str) -> set[str]:
+        return self.survey.expected_under(nodeid) or {self.survey.keys.of(nodeid)}
 
     def _close(self) -> None:
         # After an error in a conftest, there is no session whose end would write the results.
@@ -147,12 +147,12 @@ class Failures:
         self.notice.close()
 
 
-def _covered(config: pytest.Config, options: Namespace, keys: set[str]) -> set[str]:
-    if not keys:
+def _covered_files(config: pytest.Config, options: Namespace, survey: Survey) -> set[str]:
+    if not survey.pinned:
         return set()
     here = config.invocation_params.dir
     # The value of an option that a conftest has yet to add looks like a path, and may be too long for one.
     given = [path for each in options.file_or_dir or () if os.path.exists(path := here / each.split("::")[0])]  # noqa: PTH110
     searched = given or (usual_paths(config) if here == config.rootpath else [here])
-    files = {file for file in {file_of(key, config) for key in keys} if is_within(file, searched)}
-    return {key for key in keys if file_of(key, config) in files}
+    files = {file for key in survey.pinned for file in survey.keys.files(key)}
+    return {file for file in files if is_within(config.rootpath / file, searched)}

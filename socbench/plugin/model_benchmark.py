@@ -73,6 +73,7 @@ class ModelBenchmark:
             soc_tolerance=soc_tolerance,
             score=float(row["score"]),
             soc=int(row["soc"]),
+            size=int(row["size"]),
             relative=bool(metric.is_relative(results["score"])),
             scoring=metric.definition,
             folds=about_folds,

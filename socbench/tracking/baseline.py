@@ -8,7 +8,7 @@ from socbench.files import read_versioned, write_atomically
 from socbench.tracking.cases import Case
 from socbench.tracking.locking import locked
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def read_baseline(path: Path) -> dict[str, Case]:
@@ -23,8 +23,8 @@ def read_baseline(path: Path) -> dict[str, Case]:
     )
 
 
-def update_baseline(path: Path, ran: Mapping[str, Case], gone: Iterable[str]) -> None:
+def update_baseline(path: Path, ran: Mapping[str, Case], deleted: Iterable[str]) -> None:
     with locked(path):
-        cases = {key: case for key, case in read_baseline(path).items() if key not in gone} | dict(ran)
+        cases = {key: case for key, case in read_baseline(path).items() if key not in deleted} | dict(ran)
         lines = ",\n".join(f"  {json.dumps(key)}: {json.dumps(cases[key].pinned())}" for key in sorted(cases))
         write_atomically(path, f'{{"format_version": {FORMAT_VERSION}, "cases": {{\n{lines}\n}}}}\n')

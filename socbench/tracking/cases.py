@@ -1,13 +1,17 @@
 """One tracked case, and how it compares with its pinned figures."""
 
 import hashlib
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from math import isfinite
-from typing import Any, get_type_hints
+from typing import Any, ClassVar, Self, get_type_hints
+
+from socbench.tracking.results import Record
 
 _ROUNDING = 1e-9
 # Better by this many tolerances, and by no less than the floor, is worth a second look.
 _SURPRISE, _LEAST_SURPRISE = 3, 0.05
+_PINNED = ("score", "soc", "size", "scoring", "folds", "model", "rows", "versions", "plugins")
+_TOLERANCES = ("score_tolerance", "soc_tolerance", "size_tolerance")
 
 
 def digest(*parts: bytes | str) -> str:
@@ -15,11 +19,20 @@ def digest(*parts: bytes | str) -> str:
 
 
 @dataclass(frozen=True)
+class CaseLimits:
+    """The lowest score, and the highest count and size, that pass. None where no such figure is pinned."""
+
+    score: float
+    soc: float | None
+    size: float | None
+
+
+@dataclass(frozen=True)
 class Case:
     """`scoring` and `folds` define the figures. `model`, `rows` and `versions` only help to explain a change."""
 
     score: float
-    soc: int
+    soc: int | None  # None for an estimator without a reader
     scoring: str
     folds: str
     model: str
@@ -29,6 +42,10 @@ class Case:
     score_tolerance: float = 0.0
     soc_tolerance: float = 0.0
     seconds: float = 0.0
+    size: int | None = None
+    size_tolerance: float = 0.0
+    mean_of: str = ""  # what the count and the size are means of, such as "its 16 choices"
+    plugins: list[str] = field(default_factory=list)  # the modules without which the case does not exist
 
     def __post_init__(self) -> None:
         for name, kind in _KINDS:
@@ -39,33 +56,62 @@ class Case:
         object.__setattr__(self, "score", float(f"{self.score:.6g}"))
 
     def pinned(self) -> dict[str, Any]:
-        return {name: getattr(self, name) for name in ("score", "soc", "scoring", "folds", "model", "rows", "versions")}
+        """What the baseline keeps. Of the fields that a case may lack, only those that it has."""
+        return {name: getattr(self, name) for name in _PINNED if name == "soc" or getattr(self, name) not in (None, [])}
 
-    def gain(self, old: "Case") -> tuple[float, float]:
-        """How much better the score is, and the size of its tolerance's unit."""
-        return self.score - old.score, abs(old.score) if self.relative else 1.0
+    def called(self, figure: str) -> str:
+        """The words for its "count" or its "size", such as "mean count of its 16 choices"."""
+        return f"mean {figure} of {self.mean_of}" if self.mean_of else figure
+
+    def with_tolerances_of(self, other: "Case") -> Self:
+        return replace(self, **{name: getattr(other, name) for name in _TOLERANCES})
+
+    def limits(self, pinned: "Case") -> CaseLimits:
+        """This case's tolerances, around the pinned figures."""
+        return CaseLimits(
+            pinned.score - self.score_tolerance * self._tolerance_unit(pinned),
+            None if pinned.soc is None else pinned.soc * (1 + self.soc_tolerance),
+            None if pinned.size is None else pinned.size * (1 + self.size_tolerance),
+        )
+
+    def _tolerance_unit(self, pinned: "Case") -> float:
+        return abs(pinned.score) if self.relative else 1.0
 
     def faults(self, old: "Case | None") -> list[str]:
         if old is None:
             return ["it has no baseline"]
         if redefined := changes(old, self, "scoring", "folds"):
             return [f"it was redefined, so its old figures mean nothing: {', '.join(redefined)}"]
-        faults, (gain, unit) = [], self.gain(old)
-        if -gain > self.score_tolerance * unit + _ROUNDING:
+        faults, limits = [], self.limits(old)
+        if self.score < limits.score - _ROUNDING:
             tolerance = f"{100 * self.score_tolerance:g}{'%' if self.relative else ' points'}"
             faults.append(f"the score fell from {old.score:g} to {self.score:g}, beyond the tolerance of {tolerance}")
-        if self.soc > old.soc * (1 + self.soc_tolerance) + _ROUNDING:
-            faults.append(
-                f"the count rose from {old.soc} to {self.soc}, beyond the tolerance of {100 * self.soc_tolerance:g}%"
-            )
+        if self.soc is None and old.soc is not None:
+            faults.append(f"the {self.called('count')} was {old.soc}, and now it cannot be counted")
+        for figure, was, now, limit, share in (
+            ("count", old.soc, self.soc, limits.soc, self.soc_tolerance),
+            ("size", old.size, self.size, limits.size, self.size_tolerance),
+        ):
+            if now is not None and limit is not None and now > limit + _ROUNDING:
+                faults.append(
+                    f"the {self.called(figure)} rose from {was} to {now}, beyond the tolerance of {100 * share:g}%"
+                )
         return faults
 
     def is_surprisingly_good(self, old: "Case") -> bool:
-        gain, unit = self.gain(old)
-        return not self.faults(old) and gain > max(_SURPRISE * self.score_tolerance, _LEAST_SURPRISE) * unit + _ROUNDING
+        usual_gain = max(_SURPRISE * self.score_tolerance, _LEAST_SURPRISE) * self._tolerance_unit(old)
+        return not self.faults(old) and self.score - old.score > usual_gain + _ROUNDING
 
     def what_changed(self, old: "Case") -> list[str]:
         return version_changes(old.versions, self.versions) + changes(old, self, "model", "rows")
+
+
+@dataclass(frozen=True)
+class MeasuredCase(Case, Record):
+    """A case with its key, as a run records it."""
+
+    section: ClassVar[str] = "cases"
+    case: str = field(kw_only=True)
 
 
 def version_changes(old: dict[str, str], new: dict[str, str]) -> list[str]:
@@ -80,5 +126,5 @@ def changes(old: Any, new: Any, *names: str) -> list[str]:
     ]
 
 
-_JSON_KINDS: dict[Any, Any] = {float: int | float, dict[str, str]: dict}
+_JSON_KINDS: dict[Any, Any] = {float: int | float, dict[str, str]: dict, list[str]: list}
 _KINDS = [(each.name, _JSON_KINDS.get(kind := get_type_hints(Case)[each.name], kind)) for each in fields(Case)]

@@ -1,9 +1,10 @@
 """results.json: every row that a run's tests recorded, the cases that failed, and the environment."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
+from math import isfinite
 from pathlib import Path
 from typing import Any, ClassVar, TypeVar, get_type_hints
 
@@ -24,13 +25,26 @@ class Record:
 R = TypeVar("R", bound=Record)
 
 
-def plain_rows(rows: Iterable[Mapping[str, Any]]) -> list[Row]:
-    """Rows of JSON's own types, which is what xdist can carry. NaN becomes None."""
-    # Loaded on first use: the plugin imports this module in every project.
-    import pandas as pd
+def row_of(record: Any) -> Row:
+    """In JSON's own types, which is what xdist can carry."""
+    return {each.name: _plain(getattr(record, each.name)) for each in fields(record)}
 
-    table = pd.DataFrame(list(rows), dtype=object)
-    return list(json.loads(table.to_json(orient="records", double_precision=15, default_handler=repr)))
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "dtype") and hasattr(value, "tolist"):
+        value = value.tolist()
+    # pandas' gap is known by its name, since the plugin must not import pandas.
+    if type(value).__name__ == "NAType" or (isinstance(value, float) and not isfinite(value)):
+        return None
+    if value is None or type(value) in (bool, int, float, str):
+        return value
+    if isinstance(value, Mapping):
+        return {str(key): _plain(each) for key, each in value.items()}
+    if isinstance(value, list | tuple):
+        return [_plain(each) for each in value]
+    if is_dataclass(value) and not isinstance(value, type):
+        return row_of(value)
+    return str(value)
 
 
 @dataclass(frozen=True)

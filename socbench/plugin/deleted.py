@@ -2,7 +2,7 @@
 
 import pytest
 
-from socbench.plugin.pinned import baseline_path, file_of, is_within, pinned_keys, usual_paths
+from socbench.plugin.paths import is_within, usual_paths
 from socbench.plugin.survey import Survey
 
 _NARROWING = (
@@ -19,15 +19,18 @@ _NARROWING = (
 )
 
 
-def gone_cases(session: pytest.Session, survey: Survey, ran: set[str], passed: set[str]) -> list[str]:
+def deleted_cases(session: pytest.Session, survey: Survey, measured: set[str], passed: set[str]) -> list[str]:
     """It takes evidence: the file is no more, or it was collected and no test in it can have the case."""
-    config = session.config
-    if not survey.pinned or not _is_full(session):
+    if not survey.own or not _is_full(session):
         return []
-    missing = (pinned_keys(baseline_path(config)) & survey.pinned["."]) - ran
-    for nodeid in survey.closed | (survey.tests - passed):
-        missing -= survey.pinned.get(nodeid, set())
-    return sorted(key for key in missing if key.split("::")[0] in survey.opened or not file_of(key, config).exists())
+    missing = (survey.own & survey.expected_under(".")) - measured
+    for nodeid in survey.uncollected | (survey.tests - passed):
+        missing -= survey.expected_under(nodeid)
+
+    def is_known(file: str) -> bool:
+        return file in survey.collected_files or not (session.config.rootpath / file).exists()
+
+    return sorted(key for key in missing if all(map(is_known, survey.keys.files(key))))
 
 
 def _is_full(session: pytest.Session) -> bool:
@@ -38,11 +41,12 @@ def _is_full(session: pytest.Session) -> bool:
     return all(is_within(each, searched) for each in usual_paths(config))
 
 
-def report_gone(config: pytest.Config, keys: list[str]) -> None:
+def report_deleted(config: pytest.Config, keys: list[str]) -> None:
     """As failed tests, so that they reach the exit status and JUnit XML."""
     for key in keys:
         message = (
-            f"{key} is in the baseline, but its test is gone or renamed. A full run with --socbench-update deletes it."
+            f"{key} is in the baseline, but its test is gone or renamed. A full run with --socbench-update deletes it. "
+            "If its file has moved, socbench_moved_files keeps it."
         )
         location = (key.split("::")[0], None, key)
         config.hook.pytest_runtest_logreport(report=pytest.TestReport(key, location, {}, "failed", message, "call"))

@@ -1,42 +1,35 @@
-"""The suite's fixtures. They train each pair once, and record it for the report."""
-
-from dataclasses import asdict
-from functools import cache
-from statistics import geometric_mean
+"""How the suite is put together: its order, its parameters and its reports. Its fixtures are in fixtures.py."""
 
 import pytest
-from comparisons.timing import race  # noqa: F401
-from expectations import PAPER, PRINTED, expected
+from expectations import PRINTED, on
+from fixtures import LINEUP, gate_results, lineup, n_jobs, studies, study, trained  # noqa: F401
 
-from socbench.data.datasets import DATASETS
-from socbench.errors import MissingDatasetError
+from socbench.errors import InputError
 from socbench.paper.grids import FAMILY_NAMES
-from socbench.paper.study import METRICS, Study
-from socbench.search.choice import Limits, choose
+from socbench.paper.lineup import Lineup
 
-TOLERANCES = expected("tolerances")
-
+FOLDERS = ["paper", "counting", "comparisons"]
 ON_REQUEST = {
     "speed": "time every public function and command beside its nearest peer",
     "peers": "compare the search with the paper's method, Optuna and Cubist",
     "mnist": "search the real MNIST",
+    "alarms": "measure the gate's false alarms and catches",
+}
+MARKERS = {
+    "every_dataset": "run for each data set's `name`, also those that plugins add",
+    "every_pair(only, without)": "run for each data set's `name` and each `family`, also those that plugins add",
+    "xdist_group(name)": "run these tests on one xdist worker",
 }
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "xdist_group(name): run these tests on one xdist worker")
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
     for name, meaning in ON_REQUEST.items():
         config.addinivalue_line("markers", f"{name}: {meaning}; runs only with -m {name}")
     # A plain `-n 2` would scatter a pair's tests, and train it on both workers.
     if getattr(config.option, "dist", None) == "load":
         config.option.dist = "loadgroup"
-
-
-def pytest_collection_modifyitems(config, items):
-    unasked = [name for name in ON_REQUEST if name not in config.option.markexpr]
-    left_out = [item for item in items if any(map(item.get_closest_marker, unasked))]
-    config.hook.pytest_deselected(items=left_out)
-    items[:] = [item for item in items if item not in left_out]
 
 
 @pytest.hookimpl(optionalhook=True)
@@ -45,92 +38,58 @@ def pytest_configure_node(node):
 
 
 def pytest_sessionstart(session):
-    if hasattr(session.config, "workerinput"):
-        session.config.option.loadgroup = session.config.workerinput["loadgroup"]
+    config = session.config
+    if hasattr(config, "workerinput"):
+        config.option.loadgroup = config.workerinput["loadgroup"]
+    config.stash[LINEUP] = found = Lineup()
+    try:
+        for plugin, datasets in answers(config, "pytest_socbench_datasets"):
+            found.add_datasets(plugin, datasets)
+        for task in FAMILY_NAMES:
+            for plugin, estimators in answers(config, "pytest_socbench_estimators", task=task):
+                found.add_estimators(plugin, task, estimators)
+    except InputError as error:
+        raise pytest.UsageError(str(error)) from error
 
 
-@pytest.fixture(scope="session")
-def n_jobs(request):
-    return 1 if hasattr(request.config, "workerinput") else -1
+def answers(config, hook, **arguments):
+    """Each plugin's own answer to a hook, after the name of its module, in the order in which they were loaded."""
+    plugins = [each.plugin for each in getattr(config.hook, hook).get_hookimpls()]
+    for plugin in plugins:
+        others = [each for each in plugins if each is not plugin]
+        for answer in config.pluginmanager.subset_hook_caller(hook, others)(**arguments):
+            yield getattr(plugin, "__name__", type(plugin).__module__), answer
 
 
-@pytest.fixture(scope="session")
-def studies(n_jobs):
-    return cache(lambda name, protocol: Study(name, DATASETS[name], protocol, n_jobs))
+def pytest_generate_tests(metafunc):
+    found = metafunc.config.stash[LINEUP]
+    if metafunc.definition.get_closest_marker("every_dataset"):
+        metafunc.parametrize("name", [on(name, name, id=name) for name in found.datasets])
+    if marker := metafunc.definition.get_closest_marker("every_pair"):
+        pairs = [
+            on(name, name, family, id=f"{name}-{family}")
+            for name, family in found.pairs()
+            if family in marker.kwargs.get("only", [family]) and family not in marker.kwargs.get("without", [])
+        ]
+        metafunc.parametrize(("name", "family"), pairs)
 
 
-@pytest.fixture(scope="session")
-def recorded_pairs():
-    return set()
+def pytest_collection_modifyitems(config, items):
+    unasked = [name for name in ON_REQUEST if name not in config.option.markexpr]
+    left_out = [item for item in items if any(map(item.get_closest_marker, unasked))]
+    config.hook.pytest_deselected(items=left_out)
+    place = {folder: number for number, folder in enumerate(FOLDERS)}
+    kept = [item for item in items if item not in left_out]
+    items[:] = sorted(kept, key=lambda item: place.get(item.path.parent.name, len(place)))
 
 
-@pytest.fixture
-def study(studies, soc_record):
-    """`study(name, protocol)` is that data set, prepared. The test is skipped if it was not fetched."""
+def pytest_socbench_report(results):
+    # Only here, since the workers of xdist draw nothing.
+    from comparisons.report import comparisons_report
 
-    def get(name, protocol="paper"):
-        try:
-            found = studies(name, protocol)
-        except MissingDatasetError as command:
-            record_dataset(soc_record, name, missing=str(command))
-            pytest.skip(f"run `{command}`")
-        record_dataset(soc_record, name, missing="")
-        return found
+    from socbench.paper.report.output import paper_report
+    from socbench.tracking.results import Report
 
-    return get
-
-
-@pytest.fixture
-def trained(study, soc_record, recorded_pairs):
-    """`trained(name, family, protocol)` is that pair, after its grid search."""
-
-    def get(name, family, protocol="paper"):
-        pair = study(name, protocol).pairs[family]
-        if (name, family, protocol) not in recorded_pairs:
-            soc_record("candidates", pair.results.assign(dataset=name, protocol=protocol))
-            recorded_pairs.add((name, family, protocol))
-        return pair
-
-    return get
-
-
-@pytest.fixture
-def hold(soc_gate):
-    """`hold(results, metric, kind, **about)` holds a results table's best score and its count against the baseline."""
-
-    def gate(results, metric, kind, **about):
-        is_error = metric.startswith("neg_")
-        # One winner's count jumps whenever two close scores change places. This mean moves with the whole frontier.
-        counts = [choose(results, Limits(p / 100), relative=is_error)["soc"] for p in range(16)]
-        return soc_gate(
-            score=float(results["score"].max()),
-            soc=round(geometric_mean(counts)),
-            scoring=metric,
-            relative=is_error,
-            model=f"{len(results)} candidates",
-            seconds=round(float(results["fit_time"].sum()), 4),
-            **TOLERANCES[kind],
-            **about,
-        )
-
-    return gate
-
-
-def record_dataset(soc_record, name, missing):
-    dataset = DATASETS[name]
-    about = {
-        "title": dataset.title,
-        "task": dataset.task,
-        "metric": METRICS[dataset.task],
-        "missing": missing,
-    }
-    order = list(DATASETS).index(name)
-    soc_record("datasets", [{"dataset": name, **about, "families": FAMILY_NAMES[dataset.task], "order": order}])
-    soc_record("printed", [{"id": each.id, **asdict(each)} for each in PRINTED if each.dataset == name])
-    soc_record(
-        "printed_tradeoffs",
-        [
-            {"dataset": name, "family": family, "drop": drop, "saving": saving}
-            for family, (drop, saving) in PAPER["table9"].get(name, {}).items()
-        ],
-    )
+    print("\nWriting the tables and figures...", end="", flush=True)
+    paper, comparisons = paper_report(results, PRINTED), comparisons_report(results)
+    return Report([*paper.summary, *comparisons.summary], {**paper.files, **comparisons.files})

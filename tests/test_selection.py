@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from socbench.errors import NoCandidateError
 from socbench.paper.printed import Printed
-from socbench.paper.verdicts import judge, ranking_holds
+from socbench.paper.rankings import ranking_holds
+from socbench.paper.verdicts import judge
 from socbench.search.choice import Limits, choose, elbow, frontier
 
 
@@ -73,5 +74,5 @@ def test_verdict_at_the_edge_of_each_tolerance(printed, ours, word):
     [("most_accurate", False), ("least_accurate", True), ("comparable", True), ("cheapest", True), ("depth_one", True)],
 )
 def test_ranking(kind, holds):
-    subject, rival = {"score": -2.1, "paper_soc": 11}, {"score": -2.0, "paper_soc": 90}
+    subject, rival = {"score": -2.1, "count": 11}, {"score": -2.0, "count": 90}
     assert ranking_holds(kind, subject, [rival], columns=4) == holds

@@ -1,14 +1,19 @@
 """The tables on which the search is compared with its peers."""
 
 import os
+import time
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
+from socbench import TradeoffSearchCV
 from socbench.data.datasets import DATASETS
+from socbench.errors import MissingDatasetError
 
 MOST_TRAINING_ROWS = 4000
 
@@ -62,3 +67,22 @@ def split(name):
     )
     folds = list((KFold if is_regression else StratifiedKFold)(5, shuffle=True, random_state=0).split(X, y))
     return X, y, X_test, y_test, "neg_mean_absolute_error" if is_regression else "accuracy", folds
+
+
+@cache
+def start_workers():
+    """Beforehand, so that neither side's time includes that."""
+    TradeoffSearchCV(n_jobs=2).fit(*DATASETS["iris"].load())
+
+
+@cache
+def searched(name):
+    """The table as `split` gives it, our search of it, and the seconds that the search took."""
+    try:
+        X, y, _, _, scoring, folds = table = split(name)
+    except MissingDatasetError as command:
+        pytest.skip(f"run `{command}`")
+    start_workers()
+    started = time.perf_counter()
+    search = TradeoffSearchCV(scoring=scoring, cv=folds, n_jobs=2, random_state=0).fit(X, y)
+    return table, search, time.perf_counter() - started

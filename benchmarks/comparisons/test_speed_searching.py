@@ -76,7 +76,7 @@ def run(race, tmp_path, monkeypatch):
 
     def timed(about, *arguments):
         command = Command("-m", "socbench", *arguments)
-        what = " ".join(["socbench", *arguments[: 1 + (arguments[0] == "history")]])
+        what = " ".join(["socbench", *arguments[: 2 if arguments[0] == "history" else 1]])
         assert race(what, about, command, memory=lambda _: command.peak)[0] == 0
 
     return timed

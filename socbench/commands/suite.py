@@ -7,6 +7,9 @@ from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
 
+# So that `-p mine` finds mine.py. The folder comes last, where no file of it can shadow a library.
+_WITH_THIS_FOLDER = "import os, sys, pytest; sys.path.append(os.getcwd()); sys.exit(pytest.console_main())"
+
 
 def suite_root() -> Path:
     """The folder that holds benchmarks/ and expected/: the wheel's copy, or else the checkout."""
@@ -17,7 +20,9 @@ def suite_root() -> Path:
 def run_suite(arguments: Sequence[str]) -> int:
     root = suite_root()
     # -P keeps the user's folder off the import path. No cache and no bytecode keep the package's folder unwritten.
-    pytest = [sys.executable, "-P", "-m", "pytest", "-p", "no:cacheprovider"]
+    names_a_plugin = any(argument.startswith("-p") for argument in arguments)
+    start = ["-c", _WITH_THIS_FOLDER] if names_a_plugin else ["-m", "pytest"]
+    pytest = [sys.executable, "-P", *start, "-p", "no:cacheprovider"]
     location = ["-c", str(root / "pyproject.toml"), "--rootdir", str(root), str(root / "benchmarks")]
     # A file of its own, because a project's tests would take the suite's cases in theirs for gone.
     baselines = ["-o", f"socbench_baseline={Path('socbench-baseline.json').absolute()}"]

@@ -20,6 +20,8 @@ FAMILY_NAMES: dict[Task, tuple[str, ...]] = {
     "regression": ("lmt", "mlp", "svr", "linear", "constant"),
     "classification": ("dt", "rf", "mlp", "svm", "constant"),
 }
+# These have no parameter that trades accuracy for operations.
+UNSWEPT = ("linear", "constant")
 ACTIVATIONS = ["relu", "logistic", "tanh"]
 KERNELS = ["linear", "poly", "sigmoid", "rbf"]
 SEED = 0
@@ -36,7 +38,7 @@ def paper_families(task: Task, X: Any) -> dict[str, Family]:
 
 def _regressors(gammas: list[float]) -> list[Family]:
     growth = {"max_depth": [1, 2, 3, 4, 5, 6], "min_samples_leaf": [4, 16, 48], "alpha": [1, 30]}
-    finish: list[dict[str, Any]] = [
+    pruning: list[dict[str, Any]] = [
         {"prune": [True], "smoothing": [0, 15], "clip": [False, True]},
         {"prune": [False], "smoothing": [1], "clip": [False, True]},
     ]
@@ -58,7 +60,7 @@ def _regressors(gammas: list[float]) -> list[Family]:
         {"kernel": ["rbf"], "nu": [0.05, 0.1, 0.2, 0.4, 0.7], "C": [10, 100], "gamma": gammas[1:3]},
     ]
     return [
-        GridFamily.of("lmt", LinearModelTreeRegressor(), [growth | options for options in finish]),
+        GridFamily.of("lmt", LinearModelTreeRegressor(), [growth | options for options in pruning]),
         GridFamily.of("mlp", MLPRegressor(random_state=SEED), networks),
         _svms("svr", SVR, svr, NuSVR, nu_svr),
         GridFamily.of("linear", LinearRegression(), {}),

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from socbench.paper.table1 import tree_soc
+
 
 @dataclass(frozen=True)
 class Printed:
@@ -20,8 +22,9 @@ class Printed:
         return "-".join(str(part) for part in (self.dataset, self.family, self.count) if part)
 
     @property
-    def has_verdict(self) -> bool:
-        return self.family != "other" and self.table != 9
+    def table1_count(self) -> int | None:
+        """Table 10 prices a decision tree with the model tree's formula."""
+        return self.count if self.depth is None else tree_soc(self.depth)
 
 
 def printed_values(paper: dict[str, Any]) -> list[Printed]:

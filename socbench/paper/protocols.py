@@ -13,6 +13,7 @@ from socbench.data.datasets import Task
 from socbench.paper.preprocessing import VIFFilter, ordinal_encoding, within_residual_limit, within_z_limit
 from socbench.search.folds import Fold
 
+PROTOCOLS = {"paper": "paper's protocol", "leak_free": "leak-free"}  # with their titles
 N_FOLDS = 5
 HOLDOUT_SHARE = 0.25
 SEED = 0
@@ -27,21 +28,19 @@ class Prepared:
     dropped_columns: list[str]
 
 
-def paper_protocol(X: pd.DataFrame, y: pd.Series, task: Task, collinear: list[str]) -> Prepared:
+def paper_protocol(X: pd.DataFrame, y: pd.Series, task: Task, collinear: list[str] | None) -> Prepared:
     """Filter the whole table, test rows included, and cut it into five folds in file order.
 
-    `collinear` holds the columns that the paper names, which the VIF filter would not pick.
+    `collinear` names the columns to drop, in place of those that the VIF filter would pick.
     """
-    if task == "classification":
+    complete = X.notna().all(axis=1)
+    if task == "regression":
+        whole = _filter_and_fit(X[complete], y[complete], _column_filter(X, collinear))
+    elif complete.all() and all(dtype.kind in "biuf" for dtype in X.dtypes):
         whole = Fold(X.to_numpy(float), y.to_numpy())
     else:
-        complete = X.notna().all(axis=1)
-        selector = ColumnTransformer(
-            [("collinear", "drop", _positions_after_encoding(X, collinear))],
-            remainder="passthrough",
-            verbose_feature_names_out=False,
-        )
-        whole = _filter_and_fit(X[complete], y[complete], selector)
+        encoding = ordinal_encoding()
+        whole = Fold(encoding.fit_transform(X), y.to_numpy(), preparation=encoding)
     splitter = (KFold if task == "regression" else StratifiedKFold)(N_FOLDS)
     folds = [
         Fold(whole.X[train], whole.y[train], whole.X[test], whole.y[test], whole.preparation)
@@ -84,9 +83,12 @@ def _filter_and_fit(X: pd.DataFrame, y: pd.Series, selector: object) -> Fold:
     return Fold(selected[close], target[close], preparation=preparation)
 
 
-def _positions_after_encoding(X: pd.DataFrame, names: list[str]) -> list[int]:
+def _column_filter(X: pd.DataFrame, collinear: list[str] | None) -> object:
+    if collinear is None:
+        return VIFFilter()
     encoded = list(ordinal_encoding().fit(X).get_feature_names_out())
-    return [encoded.index(name) for name in names]
+    dropped = ("collinear", "drop", [encoded.index(name) for name in collinear])
+    return ColumnTransformer([dropped], remainder="passthrough", verbose_feature_names_out=False)
 
 
 def _dropped(X: pd.DataFrame, whole: Fold) -> list[str]:

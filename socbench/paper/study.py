@@ -1,26 +1,49 @@
 """Train each pair of a data set and a family once, however many tests read it."""
 
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
-from math import nan, sqrt
+from math import nan
 from typing import Any
 
-import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
-from socbench.data.datasets import DATASETS, Dataset
-from socbench.paper.grids import FAMILY_NAMES, paper_families
+from socbench.errors import UnsupportedModelError
+from socbench.paper.grids import paper_families
+from socbench.paper.lineup import Lineup
 from socbench.paper.protocols import Prepared, leak_free_protocol, paper_protocol
+from socbench.paper.table1 import paper_soc
 from socbench.search.choice import frontier, most_accurate
 from socbench.search.evaluation import evaluate
 from socbench.search.families import Family, Params
+from socbench.search.folds import Fold
 from socbench.search.scoring import Metric
-from socbench.search.trials import refit
+from socbench.search.trials import exact_counts, refit
+from socbench.selection.holdout import holdout_scores
 
-PROTOCOLS = ("paper", "leak_free")
-PAIRS = [(name, family) for name, dataset in DATASETS.items() for family in FAMILY_NAMES[dataset.task]]
-METRICS = {"regression": "neg_mean_absolute_error", "classification": "accuracy"}
-_COLLINEAR = {"auto_mpg": ["horsepower", "displacement"]}
+METRICS = {"regression": Metric.of("neg_mean_absolute_error"), "classification": Metric.of("accuracy")}
+# The columns that the paper says it dropped from its own sets. The VIF filter picks those of any other.
+_COLLINEAR = {"servo": [], "auto_mpg": ["horsepower", "displacement"], "forest_fires": []}
+_HOLDOUT = ["holdout_score", "holdout_low", "holdout_high"]
+
+
+def _counts(model: Any, fold: Fold) -> dict[str, int]:
+    """A model without a reader has none, and a forest, say, none by Table 1."""
+    counts = {}
+    with suppress(UnsupportedModelError):
+        counts = exact_counts(model, fold)
+        # Table 1 would leave out all but the last step.
+        if not isinstance(model, Pipeline):
+            counts["paper_soc"] = paper_soc(model)
+    return counts
+
+
+def results_of(family: Family, folds: list[Fold], metric: Metric, n_jobs: int | None) -> pd.DataFrame:
+    """The results table, whose `count` is Table 1's where it has a formula, and else the exact one."""
+    results = evaluate([(family, folds)], metric.scorer, n_jobs, counter=_counts)
+    results["paper_soc"] = results.get("paper_soc", pd.Series(dtype="Int64"))
+    return results.assign(count=results["paper_soc"].fillna(results["soc"]))
 
 
 @dataclass
@@ -29,21 +52,29 @@ class Pair:
 
     family: Family
     data: Prepared
-    metric: str
+    metric: Metric
     n_jobs: int | None
 
     @cached_property
     def results(self) -> pd.DataFrame:
-        """The results table. With a holdout, each row that could be chosen is scored on it too."""
-        results = evaluate([(self.family, self.data.folds)], Metric.of(self.metric).scorer, self.n_jobs)
-        # Table 1 has no formula for a forest or a constant.
-        results["count"] = results["paper_soc"].fillna(results["soc"])
-        results[["holdout_score", "holdout_error"]] = nan
-        if self.data.whole.X_test is not None:
-            for label in {*frontier(results, "count").index, most_accurate(results, "count").name}:
-                scored = self._score_holdout(results.loc[label, "params"])
-                results.loc[label, ["holdout_score", "holdout_error"]] = scored
+        """With a holdout, each row that could be chosen is scored on it too."""
+        results = results_of(self.family, self.data.folds, self.metric, self.n_jobs)
+        results[_HOLDOUT] = nan
+        whole = self.data.whole
+        if whole.X_test is not None and (results["status"] == "ok").any():
+            rows = results.loc[list({*frontier(results, "count").index, most_accurate(results, "count").name})]
+            models = {row["id"]: self.fit(row["params"]) for _, row in rows.iterrows()}
+            scores = holdout_scores(models, whole.X_test, whole.y_test, None, self.metric).values()
+            results.loc[rows.index, _HOLDOUT] = [(each.score, each.low, each.high) for each in scores]
         return results
+
+    @property
+    def is_trained(self) -> bool:
+        return "results" in vars(self)
+
+    @property
+    def is_counted(self) -> bool:
+        return bool(pd.notna(self.best["count"]))
 
     @cached_property
     def best(self) -> pd.Series:
@@ -57,26 +88,17 @@ class Pair:
     def fit(self, params: Params) -> Any:
         return refit(self.family, params, self.data.whole)
 
-    def _score_holdout(self, params: Params) -> tuple[float, float]:
-        """The score, which is a mean over rows, and its standard error."""
-        predicted, actual = self.fit(params).predict(self.data.whole.X_test), self.data.whole.y_test
-        if self.metric == "accuracy":
-            right, n = int((predicted == actual).sum()), len(actual)
-            # Agresti and Coull's two extra hits and misses, or a perfect score would claim to be certain.
-            return right / n, sqrt((right + 2) * (n - right + 2) / (n + 4) ** 3)
-        errors = np.abs(predicted - actual)
-        return -float(errors.mean()), float(errors.std(ddof=1) / sqrt(len(errors)))
-
 
 class Study:
     """One data set under one protocol."""
 
-    def __init__(self, name: str, dataset: Dataset, protocol: str, n_jobs: int | None = None) -> None:
-        self.name, self.protocol, self.metric = name, protocol, METRICS[dataset.task]
-        X, y = dataset.load()
+    def __init__(self, lineup: Lineup, name: str, protocol: str, n_jobs: int | None = None) -> None:
+        dataset = lineup.datasets[name]
+        self.X, self.y = dataset.load()
+        self.metric = METRICS[dataset.task]
         if protocol == "paper":
-            self.data = paper_protocol(X, y, dataset.task, _COLLINEAR.get(name, []))
+            self.data = paper_protocol(self.X, self.y, dataset.task, _COLLINEAR.get(name))
         else:
-            self.data = leak_free_protocol(X, y, dataset.task)
-        families = paper_families(dataset.task, self.data.whole.X)
+            self.data = leak_free_protocol(self.X, self.y, dataset.task)
+        families = paper_families(dataset.task, self.data.whole.X) | lineup.added_families[dataset.task]
         self.pairs = {key: Pair(family, self.data, self.metric, n_jobs) for key, family in families.items()}

@@ -1,13 +1,11 @@
-"""Hold our results against a printed value, and against a claimed ranking."""
+"""Compare our results with a printed value."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal
 
 import pandas as pd
 
 from socbench.paper.printed import Printed
-from socbench.paper.table1 import model_tree_soc, tree_soc
 from socbench.search.choice import at_least, most_accurate
 
 ERROR_TOLERANCE = 0.10  # a share of the printed error
@@ -27,10 +25,10 @@ def tolerance(score: float) -> float:
 
 
 def eligible(printed: Printed, results: pd.DataFrame) -> pd.DataFrame:
-    """The family's finished candidates; for Table 10, those within the printed count."""
+    """The family's finished candidates; for a point of Table 9 or 10, those within the printed count."""
     results = results[results["status"] == "ok"]
     if printed.depth is not None:
-        results = results[results["paper_soc"] <= tree_soc(printed.depth)]
+        results = results[results["paper_soc"] <= printed.table1_count]
     elif printed.count is not None:
         results = results[at_least(printed.count * (1 + COUNT_TOLERANCE), results["paper_soc"])]
     return results
@@ -45,16 +43,3 @@ def judge(printed: Printed, results: pd.DataFrame) -> Verdict:
     if not at_least(printed.score + tolerance(printed.score), ours["score"]):
         return Verdict("better", ours)
     return Verdict("reproduced", ours)
-
-
-def ranking_holds(kind: str, subject: Mapping[str, float], rivals: list[Mapping[str, float]], columns: int) -> bool:
-    """Whether a claim of expected/claims.toml is true of these families' most accurate candidates."""
-    if kind == "depth_one":
-        return subject["paper_soc"] == model_tree_soc(1, columns)
-    beats = {
-        "most_accurate": lambda rival: at_least(subject["score"], rival["score"]),
-        "least_accurate": lambda rival: at_least(rival["score"], subject["score"]),
-        "comparable": lambda rival: at_least(subject["score"], rival["score"] - tolerance(rival["score"])),
-        "cheapest": lambda rival: subject["paper_soc"] <= rival["paper_soc"],
-    }
-    return all(map(beats[kind], rivals))

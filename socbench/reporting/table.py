@@ -5,18 +5,23 @@ import io
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import isnan
 
 from tabulate import tabulate
 
 # Signs alone, as in the classes + and --, are text to a spreadsheet.
 _FORMULA_START = re.compile(r"\s*[=+\-@](?![-+/\s]*$)")
-_NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?( ± [\d.]+)?%?")
+_NUMBER = re.compile(r"[+-]?[\d.]+(e[+-]?\d+)?%?")
 _MARKUP = re.compile(r"[\\`*|<>\[\]&$~]|(?<![^\W_])_|_(?![^\W_])")
 
 
 def spreadsheet_safe(cell: str) -> str:
     """Text that a spreadsheet would run as a formula gets a leading apostrophe."""
     return f"'{cell}" if _FORMULA_START.match(cell) and not _NUMBER.fullmatch(cell) else cell
+
+
+def count_text(count: float | None) -> str:
+    return "" if count is None or isnan(count) else str(int(count))
 
 
 @dataclass(frozen=True)

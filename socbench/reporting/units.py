@@ -34,3 +34,11 @@ class Unit:
         if self.is_percent or abs(value) >= 1000:
             return f"{value:.1f}"
         return f"{value:.3f}" if abs(value) >= 0.01 else f"{value:.3g}"
+
+    def interval(self, low: float | None, high: float | None) -> str:
+        """Its ends have scikit-learn's sign, so an error's change places."""
+        first, last = (high, low) if self.is_error else (low, high)
+        return self.text(first) and f"{self.text(first)} to {self.text(last)}"
+
+    def with_interval(self, score: float | None, low: float | None, high: float | None) -> str:
+        return self.text(score) and f"{self.text(score)} ({self.interval(low, high)})"

@@ -6,28 +6,28 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
+from socbench.paper.report.findings import Findings, Studied
 from socbench.paper.report.tradeoffs import tradeoff_curve
+from socbench.paper.tradeoffs import tradeoff_curve
 from socbench.reporting.axes import COUNT_LABEL, PALETTE, add_legend, new_figure, plain_log_ticks
-from socbench.reporting.labels import family_title, is_error, metric_title, shown
 from socbench.search.choice import most_accurate
-from socbench.tracking.results import Results, Row
+from socbench.search.plot import family_title
 
 # A line's label, its data set and its finished candidates.
-Line = tuple[str, Row, pd.DataFrame]
+Line = tuple[str, Studied, pd.DataFrame]
 _REGRESSION = ["servo", "auto_mpg", "forest_fires"]
 _RING: dict[str, Any] = {"markersize": 14, "markerfacecolor": "none", "color": "black"}
 
 
-def paper_figures(results: Results) -> dict[str, Figure]:
+def paper_figures(findings: Findings) -> dict[str, Figure]:
     """The figures for which something ran, by file name."""
 
     def lines(names: list[str], families: list[str]) -> list[Line]:
         return [
-            (family_title(family) if len(families) > 1 else dataset["title"], dataset, rows)
-            for name in names
-            for dataset in results.rows("datasets", dataset=name)
+            (family_title(family) if len(families) > 1 else dataset.title, dataset, rows)
+            for dataset in findings.datasets
             for family in families
-            if len(rows := results.candidates(dataset=name, family=family, protocol="paper", status="ok"))
+            if dataset.dataset in names and len(rows := findings.candidates(dataset, "paper", family))
         ]
 
     two_classes = lines(["pima"], ["svm"]) or lines(["breast_cancer"], ["svm"])
@@ -42,7 +42,7 @@ def paper_figures(results: Results) -> dict[str, Figure]:
         9: (_tradeoffs, lines(["iris", "digits", "pima"], ["mlp"]), "the MLP's trade-off, classification"),
     }
     return {
-        f"figure{number}": add_legend(draw(f"Figure {number}: {title.format(found[0][1]['title'])}", found))
+        f"figure{number}": add_legend(draw(f"Figure {number}: {title.format(found[0][1].title)}", found))
         for number, (draw, found, title) in plans.items()
         if found
     }
@@ -50,10 +50,10 @@ def paper_figures(results: Results) -> dict[str, Figure]:
 
 def _best_models(title: str, lines: list[Line]) -> Figure:
     figure, (errors, counts) = new_figure(title, panels=2)
-    datasets = list(dict.fromkeys(dataset["title"] for _, dataset, _ in lines))
+    datasets = list(dict.fromkeys(dataset.title for _, dataset, _ in lines))
     for label, dataset, rows in lines:
         best, side = most_accurate(rows, "count"), int(label == "MLP")
-        place = datasets.index(dataset["title"]) + 0.4 * side - 0.2
+        place = datasets.index(dataset.title) + 0.4 * side - 0.2
         for axes, height, form in ((errors, -best["score"], "{:.3f}"), (counts, best["count"], "{:,.0f}")):
             axes.bar_label(axes.bar(place, height, 0.38, color=PALETTE[side], label=label), fmt=form)
     errors.set(ylabel="MAE", title="(a) error")
@@ -75,10 +75,10 @@ def _c_and_gamma(title: str, lines: list[Line]) -> Figure:
     figure, [axes] = new_figure(title)
     grid = _with_params(rows).query("kernel == 'rbf' and nu.isna() and gamma.notna()")
     for colour, (c, points) in zip(PALETTE, grid.groupby("C"), strict=False):
-        axes.plot(points["gamma"], shown(points["score"], dataset["metric"]), "o-", color=colour, label=f"C = {c:g}")
+        axes.plot(points["gamma"], dataset.unit.shown(points["score"]), "o-", color=colour, label=f"C = {c:g}")
     best = grid.loc[grid["score"].idxmax()]
-    axes.plot(best["gamma"], shown(best["score"], dataset["metric"]), "o", label="best", **_RING)
-    axes.set(xscale="log", xlabel="gamma (log scale)", ylabel=metric_title(dataset["metric"]))
+    axes.plot(best["gamma"], dataset.unit.shown(best["score"]), "o", label="best", **_RING)
+    axes.set(xscale="log", xlabel="gamma (log scale)", ylabel=dataset.unit.title)
     gammas = sorted(set(grid["gamma"]))
     axes.set_xticks(gammas, [f"{gamma:g}" for gamma in gammas])
     axes.minorticks_off()
@@ -89,7 +89,7 @@ def _by_depth(title: str, lines: list[Line]) -> Figure:
     [(_, dataset, rows)] = lines
     figure, [axes] = new_figure(title)
     for colour, (pruned, points) in zip(PALETTE, _with_params(rows).groupby("prune"), strict=False):
-        best = shown(points.groupby("max_depth")["score"].max(), dataset["metric"])
+        best = dataset.unit.shown(points.groupby("max_depth")["score"].max())
         axes.plot(best.index, best, "o-", color=colour, label="pruned" if pruned else "not pruned")
     axes.set(xlabel="depth limit", ylabel="lowest MAE at that limit")
     return figure
@@ -99,11 +99,11 @@ def _tradeoffs(title: str, lines: list[Line]) -> Figure:
     figure, [axes] = new_figure(title)
     elbows = []
     for colour, (label, dataset, rows) in zip(PALETTE, lines, strict=False):
-        curve = tradeoff_curve(rows, dataset["metric"])
+        curve = tradeoff_curve(rows, dataset.unit)
         axes.plot(curve["drop"], curve["saving"], "o-", color=colour, label=label)
         elbows.append(curve[curve["elbow"]])
     if len(marked := pd.concat(elbows)):
         axes.plot(marked["drop"], marked["saving"], "o", label="elbow", **_RING)
-    loss = "rise in MAE (%)" if is_error(lines[0][1]["metric"]) else "fall in accuracy (points)"
+    loss = "rise in MAE (%)" if lines[0][1].unit.is_error else "fall in accuracy (points)"
     axes.set(xlabel=loss, ylabel="fall in operations (%)", ylim=(-4, 104))
     return figure

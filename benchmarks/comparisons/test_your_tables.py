@@ -3,8 +3,10 @@
 from pathlib import Path
 
 import pytest
+from comparisons.your_tables import TableCandidate, TableModel
 
 from socbench.plugin.model_benchmark import describe_rows
+from socbench.search.scoring import Metric
 from socbench.selection.table_search import search_table
 from socbench.tables.training_table import Roles, training_table
 from socbench.tables.user_table import READERS, UserTable
@@ -19,18 +21,14 @@ def pytest_generate_tests(metafunc):
     metafunc.parametrize("path", paths, ids=[path.name for path in paths] or None)
 
 
-def test_table(path, n_jobs, soc_record, hold):
+def test_table(path, n_jobs, soc_record, gate_results):
     file = UserTable(path)
     table = training_table(file, Roles(target=file.names[-1]))
     selection = search_table(table, n_jobs=n_jobs)
-    results, about = selection.search.results_, {"table": path.name, "metric": selection.search.scoring_}
-    soc_record("table_candidates", results.assign(table=path.name))
+    results, metric = selection.search.results_, Metric.of(selection.search.scoring_)
+    candidates = results[["id", "family", "status", "score", "soc", "size", "over_budget"]].to_dict("records")
+    soc_record(*(TableCandidate(path.name, **each) for each in candidates))
     for role, model in selection.models.items():
-        figures = {
-            "soc": model.soc,
-            "size": model.size,
-            "score": model.row["score"],
-            "holdout_score": model.holdout.score,
-        }
-        soc_record("tables", [{**about, "role": role.replace("_", " "), "model": model.row["id"], **figures}])
-    hold(results, about["metric"], "search", folds="5 shuffled", rows=describe_rows(table.X, table.y))
+        figures = model.row["id"], model.soc, model.size, model.row["score"], model.holdout.score
+        soc_record(TableModel(path.name, metric.unit, role.replace("_", " "), *figures))
+    gate_results(results, metric, "search", folds="5 shuffled", rows=describe_rows(table.X, table.y))

@@ -1,0 +1,1 @@
+from comparisons.timing import race  # noqa: F401

@@ -77,6 +77,7 @@ def gate_results(soc_gate):
         return soc_gate(
             score=float(results["score"].max()),
             **counts,
+            mean_of="its 16 choices",
             scoring=metric.name,
             relative=metric.unit.is_error,
             model=f"{len(results)} candidates",

@@ -7,7 +7,6 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from socbench.paper.report.findings import Findings, Studied
-from socbench.paper.report.tradeoffs import tradeoff_curve
 from socbench.paper.tradeoffs import tradeoff_curve
 from socbench.reporting.axes import COUNT_LABEL, PALETTE, add_legend, new_figure, plain_log_ticks
 from socbench.search.choice import most_accurate

@@ -17,23 +17,23 @@ from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.trees.boosting import RefittedBoosting
 from socbench.learners.trees.distilled import DistilledTree
 from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
-from socbench.learners.trees.sparse_model_trees import SparseModelTrees
+from socbench.learners.trees.sparse_model_trees import BoostedModelTrees, SparseModelTrees
 from socbench.tables.encoding import TableEncoder
 
 # Each model, with the numbers of classes that it takes; 0 is a regression.
 MODELS = {
-    "linear": (SparseLinear(size=9, style="bends"), [0, 2]),
-    "scorecard": (SparseLinear(size=5, style="bins"), [0, 2]),
-    "tree": (PrunedTree(size=4, min_leaf=2), [0, 2, 5]),
-    "model_tree": (SparseModelTrees(size=2), [0, 2]),
-    "boosted_model_trees": (SparseModelTrees(size=3, depth=2), [0, 2]),
-    "boosting": (RefittedBoosting(size=5), [0, 2, 5]),
-    "forest": (VotingTrees(size=5), [2, 5]),
-    "rich_forest": (VotingTrees(size=5, mixed=True, n_directions=2), [2, 5]),
-    "network": (PrunedNetwork(size=12, layers=(4, 3), steps=150), [0, 2, 5]),
-    "sigmoid_network": (PrunedNetwork(size=20, activation="sigmoid", steps=150), [0, 2, 5]),
-    "multinomial": (PrunedNetwork(size=8, layers=(), steps=150), [5]),
-    "distilled": (DistilledTree(size=13, n_rows=500), [0, 2]),
+    "linear": (SparseLinear(terms=9, style="bends"), [0, 2]),
+    "scorecard": (SparseLinear(terms=5, style="bins"), [0, 2]),
+    "tree": (PrunedTree(depth=4, min_leaf=2), [0, 2, 5]),
+    "model_tree": (SparseModelTrees(depth=2), [0, 2]),
+    "boosted_model_trees": (BoostedModelTrees(trees=3, depth=2), [0, 2]),
+    "boosting": (RefittedBoosting(trees=5), [0, 2, 5]),
+    "forest": (VotingTrees(trees=5), [2, 5]),
+    "rich_forest": (VotingTrees(trees=5, mixed=True, n_directions=2), [2, 5]),
+    "network": (PrunedNetwork(weights=12, layers=(4, 3), steps=150), [0, 2, 5]),
+    "sigmoid_network": (PrunedNetwork(weights=20, activation="sigmoid", steps=150), [0, 2, 5]),
+    "multinomial": (PrunedNetwork(weights=8, layers=(), steps=150), [5]),
+    "distilled": (DistilledTree(budget=13, n_rows=500), [0, 2]),
 }
 RAW = table(0, rows=300)[0].assign(when=pd.date_range("2020-01-01", periods=300, freq="37h"))
 
@@ -121,9 +121,9 @@ def test_class_weights_move_the_threshold_and_not_the_probability():
 @pytest.mark.parametrize("style", ["logs", "bends", "bins"])
 def test_a_wide_table_keeps_the_column_that_matters(style):
     X = np.random.default_rng(0).normal(size=(200, 500))
-    assert SparseLinear(size=1, style=style).fit(X, X[:, 437]).score(X, X[:, 437]) > 0.6
+    assert SparseLinear(terms=1, style=style).fit(X, X[:, 437]).score(X, X[:, 437]) > 0.6
 
 
 def test_a_sample_of_a_large_table_keeps_the_rare_class():
     X, y = np.arange(5000.0)[:, None], np.arange(5000) >= 4990
-    assert PrunedTree(loss="log_loss", balanced=True, max_rows=40, size=1).fit(X, y).predict(X[y]).all()
+    assert PrunedTree(loss="log_loss", balanced=True, max_rows=40, depth=1).fit(X, y).predict(X[y]).all()

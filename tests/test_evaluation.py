@@ -15,7 +15,7 @@ X, y = make_friedman1(200, 5, random_state=0)
 
 
 def run(estimator, grid, X, y, scoring, n_jobs=None):
-    folds = [Fold(X[train], y[train], X[test], y[test]) for train, test in KFold(5).split(X)]
+    folds = [Fold.of(X, y, split) for split in KFold(5).split(X)]
     return evaluate([(GridFamily.of("f", estimator, grid), folds)], get_scorer(scoring), n_jobs)
 
 

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeRegressor
 from socbench import TradeoffSearchCV
 from socbench.learners.trees.plain_trees import PrunedTree
 from socbench.search.choice import Limits
-from socbench.search.evaluation import evaluate
+from socbench.search.evaluation import Evaluation
 from socbench.search.families import GridFamily, PathFamily
 from socbench.search.folds import Fold
 from socbench.search.racing import Race
@@ -26,25 +26,29 @@ y = 100 + X @ [10, 5, 3] + random.normal(size=500)
 FOLDS = [Fold(X[number:60], y[number:60], X[:1], number) for number in range(5)]
 
 
+def evaluate(entries, scorer, race):
+    return Evaluation(entries, scorer, race=race).run(1).table()
+
+
 @dataclass(eq=False, repr=False, kw_only=True)
 class Brittle(PrunedTree):
     fold: Any = None
 
     def _grow(self, rows):
-        for size, model in super()._grow(rows):
-            if size == 3 and self.fold in (None, 60 - len(rows.X)):
+        for depth, model in super()._grow(rows):
+            if depth == 3 and self.fold in (None, 60 - len(rows.X)):
                 raise ArithmeticError("broken")
-            yield size, model
+            yield depth, model
 
 
 @pytest.mark.parametrize("fold", [None, 0, 1, 2, 4])
 def test_a_path_that_raises_fails_from_there_on(fold):
-    path = PathFamily("path", Brittle(size=4, fold=fold), {})
-    results = evaluate([(path, FOLDS)], lambda model, *_: model.size, race=Race(np.asarray))
+    path = PathFamily("path", Brittle(depth=4, fold=fold), {})
+    results = evaluate([(path, FOLDS)], lambda model, *_: model.depth, race=Race(np.asarray))
     expected = {1: "", 2: "", 3: "ArithmeticError: broken", 4: "ArithmeticError: broken"}
     if fold is None:
         del expected[3]
-    assert dict(zip(results["params"].str["size"], results["reason"], strict=True)) == expected
+    assert dict(zip(results["params"].str["depth"], results["reason"], strict=True)) == expected
     assert set(results.loc[results["reason"] != "", "status"]) == {"failed"}
 
 

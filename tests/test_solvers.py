@@ -13,10 +13,10 @@ from test_cheap_models import MODELS
 
 from socbench import TradeoffSearchCV, explain, load, soc, to_c, to_python
 from socbench.learners.wild import wild_cells
-from socbench.search.catalogue import FAMILIES, Problem, families_for
+from socbench.search.catalogue import FAMILIES, families_for
 from socbench.search.folds import Fold
+from socbench.search.problem import Problem, Survey
 from socbench.search.scoring import Metric
-from socbench.tables.encoding import TableEncoder, contents_of
 
 MAE, RMSE = "neg_mean_absolute_error", "neg_root_mean_squared_error"
 
@@ -31,14 +31,13 @@ def model_of(name, **options):
 
 def candidates(names, X, y, scoring, train=slice(None)):
     """Each candidate that a search of these rows would fit on `train`, with the encoder before it."""
-    contents, metric = contents_of(X), Metric.of(scoring)
-    encoder = TableEncoder(contents).fit(X.iloc[train])
-    fold = Fold(encoder.transform(X.iloc[train]), y[train])
-    problem = Problem.of(X, y, "regression" if scoring in (MAE, RMSE) else "classification", metric, contents, 0)
+    survey, metric = Survey.of(X), Metric.of(scoring)
+    fold = Fold(X.iloc[train], y[train]).encoded(survey.kinds)
+    problem = Problem.of(survey, y, metric.task, metric, 0)
     for family in families_for([name for name in names if FAMILIES[name](problem)], problem):
         for place, model in family.candidates(fold):
             assert not isinstance(model, Exception), (family.name, place, model)
-            yield family.name, place, model, encoder
+            yield family.name, place, model, fold.preparation
 
 
 def line(seed, rows=400):
@@ -162,7 +161,7 @@ def test_c_gives_the_real_probabilities_beside_a_balanced_decision(name):
 def test_one_tree_of_a_forest_gives_its_leafs_shares(counts, balanced):
     y = np.concatenate([np.repeat(np.arange(len(each)), each) for each in counts])
     X = np.repeat([0.0, 1.0], np.sum(counts, axis=1))[:, None]
-    model = model_of("forest", size=1, balanced=balanced).fit(X, y)
+    model = model_of("forest", trees=1, balanced=balanced).fit(X, y)
     shares = counts / np.sum(counts, axis=1, keepdims=True)
     np.testing.assert_allclose(model.predict_proba([[0.0], [1.0]]), shares, atol=0.01)
 

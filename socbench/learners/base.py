@@ -1,4 +1,4 @@
-"""What the models that are trained to be cheap share: one fit gives a whole path of sizes."""
+"""What the models that are trained to be cheap share: one fit gives a whole path of models."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
@@ -22,7 +22,7 @@ from socbench.learners.calibration import kept_share, matching_shift
 from socbench.learners.gram import Floats, Ints
 from socbench.learners.sampling import sample_rows
 from socbench.learners.target import LOSSES, Target, as_scores, class_shares, with_classes
-from socbench.learners.wild import NO_LIMITS, Limits, tame_range
+from socbench.learners.wild import NO_LIMITS, Limits, tame_range, wild_cells
 
 # A fit is held against a sample of this many training rows, if there are more.
 _JUDGING_ROWS = 5000
@@ -64,7 +64,7 @@ def ladder(largest: int, ratio: float = 1.3, smallest: int = 1) -> list[int]:
     steps = [smallest]
     while (following := max(steps[-1] + 1, round(steps[-1] * ratio))) < largest:
         steps.append(following)
-    return steps + [largest] * (largest > smallest)
+    return [*steps, largest] if largest > smallest else steps
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -73,8 +73,6 @@ class PathModel(BaseEstimator, ABC):
 
     Parameters
     ----------
-    size : int
-        Where on the path to stop. Each subclass says what it counts.
     loss : {"absolute_error", "squared_error", "log_loss"}
     categorical : sequence of int
         The columns that hold category codes 0, 1, 2 and so on.
@@ -94,7 +92,6 @@ class PathModel(BaseEstimator, ABC):
         Train on a random sample of this many rows, if there are more.
     """
 
-    size: int = 8
     loss: str = "squared_error"
     categorical: Sequence[int] = ()
     log_target: bool = False
@@ -108,6 +105,8 @@ class PathModel(BaseEstimator, ABC):
     max_rows: int = 100_000
     random_state: Any = 0
 
+    # The subclass's parameter along which its path runs, such as "depth".
+    path_parameter: ClassVar[str] = "size"
     # Whether the scores are the classes' shares, and not their log-odds.
     gives_shares: ClassVar[bool] = False
     # Whether its probabilities are counted from the rows, and so need no correction.
@@ -115,7 +114,18 @@ class PathModel(BaseEstimator, ABC):
 
     @abstractmethod
     def _grow(self, rows: Rows) -> Path:
-        """Each size on the way to `self.size`, with its model. A size's model must not depend on `self.size`."""
+        """Each place on the way to `self.place`, with its model, which must not depend on where the path ends."""
+
+    @property
+    def place(self) -> int:
+        """Where on its path this model stands."""
+        return int(getattr(self, self.path_parameter))
+
+    def at(self, place: int) -> Self:
+        """A copy that stands there."""
+        model = copy(self)
+        setattr(model, self.path_parameter, place)
+        return model
 
     def fit(self, X: Any, y: Any) -> Self:
         rows, judged = self._rows(X, y)
@@ -124,18 +134,20 @@ class PathModel(BaseEstimator, ABC):
         return self._calibrate(*judged)
 
     def path(self, X: Any, y: Any) -> Iterator[Self]:
-        """The models of each size up to this one's, each as `fit` would give it."""
+        """The models on the way to this one, each as `fit` would give it."""
         template = copy(self)
         rows, judged = template._rows(X, y)
-        for size, fitted in template._grow(rows):
-            model = copy(template)
-            model.size, model.fitted_ = size, fitted
+        for place, fitted in template._grow(rows):
+            model = template.at(place)
+            model.fitted_ = fitted
             yield model._calibrate(*judged)
 
     def _rows(self, X: Any, y: Any) -> tuple[Rows, tuple[Floats, Any, Floats]]:
         """The rows to learn from, and the cells, targets and weights that the result is held against."""
-        if self.loss not in LOSSES or self.size < 1:
-            raise InputError(f"loss must be one of {LOSSES} and size at least 1, not {self.loss!r} and {self.size}.")
+        if self.loss not in LOSSES:
+            raise InputError(f"loss must be one of {LOSSES}, not {self.loss!r}.")
+        if self.place < 1:
+            raise InputError(f"{self.path_parameter} must be at least 1, not {self.place}.")
         X, y = validate_data(
             self, X, y, dtype=np.float64, ensure_all_finite="allow-nan", y_numeric=self.loss != "log_loss"
         )
@@ -166,12 +178,12 @@ class PathModel(BaseEstimator, ABC):
     def _limits(self, X: Floats) -> Floats:
         limits = np.tile(NO_LIMITS, (X.shape[1], 1))
         if self.tame:
-            limits[:] = [tame_range(x) for x in X.T] if self.limits is None else self.limits
+            limits[:] = [tame_range(x, wild_cells(x)) for x in X.T] if self.limits is None else self.limits
             limits[list(self.categorical)] = NO_LIMITS
         return limits
 
     def _is_tame(self, y: Floats) -> Any:
-        low, high = (self.target_limits or tame_range(y)) if self.tame else NO_LIMITS
+        low, high = (self.target_limits or tame_range(y, wild_cells(y))) if self.tame else NO_LIMITS
         return (low <= y) & (y <= high)
 
     def _checked_codes(self, X: Floats) -> Floats:
@@ -207,7 +219,8 @@ class PathModel(BaseEstimator, ABC):
         self.highest_score_ = float(np.log(_HEADROOM * y.max())) if self.log_target else np.inf
         y = link(y[kept])
         self.scale_, self.offset_ = float(y.std()) or 1.0, np.array([centre(y)])
-        return Target(self.loss, (y[None] - self.offset_) / self.scale_, np.ones(len(y)), self.log_target * self.scale_)
+        log_scale = self.scale_ if self.log_target else 0.0
+        return Target(self.loss, (y[None] - self.offset_) / self.scale_, np.ones(len(y)), log_scale)
 
     def _calibrate(self, X: Floats, y: Any, weight: Floats) -> Self:
         """Make each class's mean probability its share, and the training loss no higher than the constant's."""

@@ -46,9 +46,8 @@ def wild_cells(x: Floats) -> Bools:
     return np.zeros(len(x), dtype=bool)
 
 
-def tame_range(x: Floats) -> Limits:
+def tame_range(x: Floats, wild: Bools) -> Limits:
     """The lowest and the highest ordinary cell, each only where a wild cell lies beyond it; else infinity."""
-    wild = wild_cells(x)
     if not wild.any():
         return NO_LIMITS
     low, high = float(np.nanmin(x[~wild])), float(np.nanmax(x[~wild]))

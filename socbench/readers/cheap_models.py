@@ -56,7 +56,8 @@ def _network(network: Network, build: Builder, features: Features) -> Features:
     features = hidden = read_basis(network.basis, build, features)
     for weights, bias in zip(network.weights[:-1], network.biases[:-1], strict=True):
         hidden = build.apply(network.activation, build.linear(hidden, weights, bias)) if len(weights) else []
-    return build.linear(features + hidden * (len(network.weights) > 1), network.weights[-1], network.biases[-1])
+    inputs = features + hidden if len(network.weights) > 1 else features
+    return build.linear(inputs, network.weights[-1], network.biases[-1])
 
 
 @_scores.register

@@ -21,11 +21,11 @@ def at_least(score: "float | pd.Series", floor: float) -> "bool | pd.Series":
 
 
 def by_cost(results: pd.DataFrame, cost: str) -> pd.DataFrame:
-    """The candidates that can be chosen, cheapest first, in an order that never depends on the run."""
+    """The candidates that can be chosen, cheapest first. Of equals, the one that comes first in its family."""
     finished = results[(results["status"] == "ok") & results["score"].notna() & results[cost].notna()]
-    keys = {cost: True, "score": False, "size": True, "id": True}
+    keys = {cost: True, "score": False, "size": True}
     present = [key for key in keys if key in finished]
-    return finished.sort_values(present, ascending=[keys[key] for key in present])
+    return finished.sort_index().sort_values(present, ascending=[keys[key] for key in present])
 
 
 def frontier(results: pd.DataFrame, cost: str) -> pd.DataFrame:

@@ -12,38 +12,35 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from sklearn.base import BaseEstimator
-from sklearn.exceptions import FitFailedWarning
-from sklearn.utils import ClassifierTags, RegressorTags, _safe_indexing, check_random_state, indexable
+from sklearn.utils import ClassifierTags, RegressorTags, check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from sklearn.utils.validation import check_is_fitted, column_or_1d
 
-from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
-from socbench.errors import InputError, NoCandidateError
-from socbench.readers import model_reader
-from socbench.readers.wrappers import read_search
-from socbench.search.catalogue import Problem, families_for, parse_candidates
-from socbench.search.choice import Limits, by_cost, choose, drops, frontier_with
-from socbench.search.evaluation import OUT_OF_TIME, evaluate
+from socbench.errors import InputError
+from socbench.readers import Builder, Features, Outcome, model_reader, read_model
+from socbench.search.catalogue import families_for, parse_candidates
+from socbench.search.choice import Limits
+from socbench.search.comparison import Comparison
+from socbench.search.evaluation import OUT_OF_TIME, Entry, Evaluation
+from socbench.search.failures import report_failures
+from socbench.search.families import Family, GridFamily
 from socbench.search.folds import Fold
+from socbench.search.inputs import check_scored_class, check_target, checked_rows
+from socbench.search.positive import Positive
+from socbench.search.problem import Problem, Survey
 from socbench.search.racing import Race
 from socbench.search.rare_classes import usable_splits
-from socbench.search.scoring import Metric, default_scoring, inferred_task, stated_task
-from socbench.search.splitting import folds_of
+from socbench.search.scoring import stated_task, task_and_metric
+from socbench.search.splitting import Split, folds_of, with_fewer_test_rows
 from socbench.search.trials import refit
 from socbench.search.workers import workers
 from socbench.tables.copies import with_copies
-from socbench.tables.encoding import Contents, TableEncoder, as_frame, contents_of
 
-MOST_CLASSES = 1000
 # The rest of a time limit is left for the refit.
 _SEARCHING_SHARE = 0.85
 # Even past the limit, a refit gets this many times as long as a fold's fits took, and at least these seconds.
 _REFIT_PATIENCE, _LEAST_REFIT_SECONDS = 4, 2
-# More test rows in a fold would change no choice, and scoring would take longer than fitting.
-_MOST_TEST_ROWS = 40_000
-# An SVM learns from a small sample, and so cannot win on a large table.
-_MOST_KERNEL_ROWS = 20_000
 
 
 def _choice_has(method: str) -> Any:
@@ -87,6 +84,10 @@ class TradeoffSearchCV(BaseEstimator):
     random_state : int or RandomState, default=None
     verbose : int, default=0
         1 always shows a progress bar. 0 shows it for a long search in a terminal.
+    positive : class label, default=None
+        Of two classes, the one that a score such as "f1" is about, and whose probability a worksheet shows.
+    threshold : float, default=None
+        Every candidate predicts `positive` from this probability on, and is scored that way.
 
     Attributes
     ----------
@@ -101,6 +102,8 @@ class TradeoffSearchCV(BaseEstimator):
     best_soc_, best_size_ : int
         The count and the size of `best_estimator_` itself.
     task_, scoring_ : str
+    timed_out_ : bool
+        Whether `time_limit` stopped any candidate.
 
     Examples
     --------
@@ -124,6 +127,8 @@ class TradeoffSearchCV(BaseEstimator):
         n_jobs: int | None = None,
         random_state: Any = None,
         verbose: int = 0,
+        positive: Any = None,
+        threshold: float | None = None,
     ) -> None:
         self.candidates = candidates
         self.max_drop = max_drop
@@ -137,48 +142,24 @@ class TradeoffSearchCV(BaseEstimator):
         self.n_jobs = n_jobs
         self.random_state = random_state
         self.verbose = verbose
+        self.positive = positive
+        self.threshold = threshold
 
-    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
-        """Search, choose, and refit the choice on all the rows."""
+    def fit(self, X: Any, y: Any, groups: Any = None, *, survey: Survey | None = None) -> Self:
+        """Search, choose, and refit the choice on all the rows.
+
+        A `survey` of a larger table, such as `X` with its holdout, takes the place of that of `X`.
+        """
         deadline, limits = self._deadline(), self._limits()
         names, pairs = parse_candidates(self.candidates)
-        X, y = self._checked(X, y, reset=True, as_table=bool(names))
-        self._contents = self._contents_of(X) if names else None
+        X, y = self._take_in(X, y, names, pairs)
+        # Pairs take whatever their own pipelines do, which need not be a table.
+        survey = (survey or Survey.of(X)) if names else Survey([], (), {})
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        # With a number of folds, pairs get exactly those of GridSearchCV.
-        if self.cv is None or (isinstance(self.cv, int) and not pairs):
-            groups = with_copies(groups, X, y)
-        splits = folds_of(self.cv, X, y, self.task_, groups, seed)
-        if self.task_ == "classification":
-            splits = usable_splits(splits, y, self._metric, warn=self.cv is not None)
-        self._overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
-
-        if not pairs:
-            splits = [(train, _sample(test, _MOST_TEST_ROWS, seed)) for train, test in splits]
-        if self.candidates is None and len(y) > _MOST_KERNEL_ROWS:
-            names.remove("svm")
-        if self.time_limit:
-            # A fit that has to be stopped would take the others of its job with it.
-            pairs = [replace(pair, shares_first_steps=False) for pair in pairs]
-
-        named = families_for(names, self._problem(X, y, seed))
-        prepared = [self._fold(X, y, split, bool(names)) for split in splits]
-        raw = [self._fold(X, y, split, False) for split in splits] if names and pairs else prepared
-        entries = [(family, prepared) for family in named] + [(family, raw) for family in pairs]
-        results = evaluate(
-            entries,
-            self._metric.scorer,
-            self.n_jobs,
-            race=Race(self._comparable, self.max_soc or inf, self.max_size or inf),
-            deadline=deadline,
-            verbose=self.verbose,
-            stoppable=(pairs, self._metric.scorer) if pairs and self.time_limit else None,
-        )
-        parts = [(part, folds is prepared and bool(names)) for family, folds in entries for part in family.parts()]
-        self._parts = [parts[number] for number in results.pop("part")]
-        _report_failures(results, [part.may_be_dropped for part, _ in self._parts])
-        self.results_ = results
-        return self._refit(X, y, limits, deadline)
+        splits = self._split(X, y, groups, seed, has_pairs=bool(pairs))
+        named = self._plan(names, survey, y, seed)
+        self._evaluate(self._entries(named, pairs, X, y, splits), pairs, deadline)
+        return self._choose_and_refit(X, y, limits, deadline)
 
     def select(
         self, X: Any, y: Any, max_drop: Any = ..., min_score: Any = None, max_soc: Any = ..., max_size: Any = ...
@@ -190,9 +171,9 @@ class TradeoffSearchCV(BaseEstimator):
         check_is_fitted(self)
         given = {"max_drop": max_drop, "min_score": min_score, "max_soc": max_soc, "max_size": max_size}
         limits = replace(self._limits(), **{name: value for name, value in given.items() if value is not ...})
-        return self._refit(
-            *self._checked(X, y, reset=False, as_table=self._contents is not None), limits, self._deadline()
-        )
+        X, y = checked_rows(self, X, y, reset=False, as_table=bool(self._kinds))
+        check_target(y, self.task_)
+        return self._choose_and_refit(X, y, limits, self._deadline())
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -210,7 +191,7 @@ class TradeoffSearchCV(BaseEstimator):
     def score(self, X: Any, y: Any) -> float:
         """The search's own metric, with scikit-learn's sign."""
         check_is_fitted(self)
-        return float(self._metric.scorer(self.best_estimator_, X, column_or_1d(y)))
+        return float(self.metric_.scorer(self.best_estimator_, X, column_or_1d(y)))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw score against count, with the frontier and the choice. Returns matplotlib's axes."""
@@ -220,7 +201,7 @@ class TradeoffSearchCV(BaseEstimator):
 
         check_is_fitted(self)
         ax = ax or pyplot.subplots(layout="constrained")[1]
-        draw_search(ax, self.results_, self.best_index_, self._metric.unit)
+        draw_search(ax, self.results_, self.best_index_, self.metric_.unit)
         ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), frameon=False)
         return ax
 
@@ -230,25 +211,23 @@ class TradeoffSearchCV(BaseEstimator):
 
     def choice(self, limits: Limits) -> pd.Series:
         """The row of `results_` that these limits would choose."""
-        # A score that is asked for is a plain mean.
-        rows = self._compared() if limits.min_score is None else self.results_
-        rows = rows.drop(index=self._outgrown(limits))
-        return self.results_.loc[choose(rows, limits, relative=self._is_relative, overlap=self._overlap).name]
+        return self._comparison.choice(self.results_, limits)
 
-    def _outgrown(self, limits: Limits) -> list[int]:
-        """The candidates whose refit broke one of these budgets."""
-        return [index for index, counts in self._refit_counts.items() if not limits.affords(*counts)]
+    def rebuild(self, index: int, X: Any, y: Any, deadline: float = inf) -> Any:
+        """Fit the candidate in that row of `results_`. The search's own choice stays as it is.
 
-    def _comparable(self, scores: Any) -> Any:
-        return self._metric.comparable(scores, self.task_)
-
-    def _compared(self) -> pd.DataFrame:
-        """The candidates that finished, with the scores by which they are compared."""
-        rows = self.results_[self.results_["status"] == "ok"]
-        scores = np.array(list(rows["fold_scores"]))
-        if rows.empty or np.array_equal(comparable := self._comparable(scores), scores):
-            return rows
-        return rows.assign(score=comparable.mean(axis=1), fold_scores=comparable.tolist())
+        A pair that is still not fitted well after the `deadline` raises TimeoutError.
+        """
+        batch, fold = self._batches[index], Fold(X, np.asarray(y))
+        if self._is_encoded[index]:
+            fold = fold.encoded(self._kinds)
+        is_limited = deadline < inf and not batch.may_be_dropped and batch.name != "constant"
+        # The time of a shared fit is booked on one of the candidates that share it.
+        seconds = self.results_.loc[[other is batch for other in self._batches], "fit_time"].sum()
+        with workers(1, batch if is_limited else None) as run:
+            deadline = max(deadline, time() + max(_REFIT_PATIENCE * seconds, _LEAST_REFIT_SECONDS))
+            [model] = run([partial(refit, batch, self.results_.loc[index, "params"], fold)], deadline)
+        return fold.from_raw_columns(model)
 
     def _limits(self) -> Limits:
         return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence)
@@ -260,98 +239,76 @@ class TradeoffSearchCV(BaseEstimator):
             raise InputError(f"time_limit must be a positive number of seconds, not {self.time_limit!r}.")
         return time() + _SEARCHING_SHARE * self.time_limit
 
-    def _stated_task(self) -> str | None:
-        return stated_task(self.task, self.scoring, [pair.estimator for pair in parse_candidates(self.candidates)[1]])
-
-    def _checked(self, X: Any, y: Any, reset: bool, as_table: bool) -> tuple[Any, Any]:
-        if y is None:
-            raise InputError("TradeoffSearchCV requires y to be passed, but the target y is None.")
-        if as_table and not isinstance(X := in_pandas(X), pd.DataFrame):
-            X = as_frame(X).infer_objects().to_numpy()
-        validate_data(self, X, skip_check_array=True, reset=reset)
-        labels = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
-        X, labels = indexable(X, pd.Series(labels).infer_objects().to_numpy() if labels.dtype == object else labels)
-        if (wrong := pd.isna(labels) | (np.isinf(labels) if labels.dtype.kind == "f" else False)).any():
-            raise InputError(
-                f"The target is NaN, empty or infinite in {wrong.sum()} rows, first in row {wrong.argmax() + 1}."
-            )
-        if not len(labels):
-            raise InputError("There are no rows.")
-        if reset:
-            self.task_ = self._stated_task() or inferred_task(y if isinstance(y, pd.Series) else labels)
-            self._metric = Metric.of(self.scoring or default_scoring(self.task_, labels))
-            self.scoring_ = self._metric.name
-        _check_target(labels, self.task_)
+    def _take_in(self, X: Any, y: Any, names: list[str], pairs: list[GridFamily]) -> tuple[Any, Any]:
+        """Check the rows, and settle what is predicted and how it is scored."""
+        X, labels = checked_rows(self, X, y, reset=True, as_table=bool(names))
+        # A Series can say by its type that it holds classes.
+        self.task_, self.metric_ = task_and_metric(
+            y if isinstance(y, pd.Series) else labels, self.task, self.scoring, _estimators(pairs), self.positive
+        )
+        self.scoring_ = self.metric_.name
+        check_target(labels, self.task_)
+        self._positive = Positive.of(labels, self.task_, self.positive, self.threshold)
+        check_scored_class(labels, self.metric_, self._positive)
         return X, labels
 
-    def _contents_of(self, X: Any) -> list[Contents]:
-        return contents_of(X)
+    def _split(self, X: Any, y: Any, groups: Any, seed: int, has_pairs: bool) -> list[Split]:
+        # With a number of folds, pairs get exactly those of GridSearchCV.
+        if self.cv is None or (isinstance(self.cv, int) and not has_pairs):
+            groups = with_copies(groups, X, y)
+        splits = folds_of(self.cv, X, y, self.task_, groups, seed)
+        if self.task_ == "classification":
+            splits = usable_splits(splits, y, self.metric_, warn=self.cv is not None)
+        overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
+        self._comparison = Comparison(self.metric_, self.task_, overlap)
+        return splits if has_pairs else [with_fewer_test_rows(split, seed) for split in splits]
 
-    def _problem(self, X: Any, y: Any, seed: int) -> Problem:
-        return Problem.of(X, y, self.task_, self._metric, self._contents or [], seed)
+    def _plan(self, names: list[str], survey: Survey, y: Any, seed: int) -> list[Family]:
+        self._kinds = survey.kinds
+        problem = Problem.of(survey, y, self.task_, self.metric_, seed, self._positive)
+        return families_for(names, replace(problem, is_asked_for=self.candidates is not None))
 
-    def _fold(self, X: Any, y: Any, split: tuple[Any, Any], prepare: bool) -> Fold:
-        train, test = split
-        if not prepare:
-            return Fold.of(X, y, split)
-        encoder = TableEncoder(self._contents).fit(_safe_indexing(X, train))
-        # The whole table at once, so that an error names the user's own row.
-        table = encoder.take(X).table
-        return Fold(table[train], y[train], table[test], y[test], encoder)
+    def _entries(self, named: list[Family], pairs: list[GridFamily], X: Any, y: Any, splits: Any) -> list[Entry]:
+        raw = [Fold.of(X, y, split) for split in splits] if pairs else []
+        encoded = [Fold.of(X, y, split).encoded(self._kinds) for split in splits] if self._kinds else raw
+        # A fit that has to be stopped would take the others of its job with it.
+        pairs = [replace(pair, shares_first_steps=not self.time_limit, positive=self._positive) for pair in pairs]
+        return [(family, encoded) for family in named] + [(pair, raw) for pair in pairs]
 
-    def _refit(self, X: Any, y: Any, limits: Limits, deadline: float) -> Self:
-        self._is_relative = self._metric.is_relative(by_cost(self.results_, "soc")["score"])
-        self._refit_counts: dict[int, tuple[int, int]] = {}
+    def _evaluate(self, entries: list[Entry], pairs: list[GridFamily], deadline: float) -> None:
+        race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
+        stoppable = (pairs, self.metric_.scorer) if pairs and self.time_limit else None
+        evaluation = Evaluation(entries, self.metric_.scorer, race=race)
+        results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
+        report_failures(results, [batch.may_be_dropped for batch, _ in sources])
+        self._batches = [batch for batch, _ in sources]
+        self._is_encoded = [folds[0].preparation is not None for _, folds in sources]
+        self.results_, self.timed_out_ = results, bool((results["reason"] == OUT_OF_TIME).any())
+
+    def _choose_and_refit(self, X: Any, y: Any, limits: Limits, deadline: float) -> Self:
+        self._comparison.refit_counts = counts = {}
         while True:
             index = int(self.choice(limits).name)
             try:
                 model = self.rebuild(index, X, y, deadline)
             except TimeoutError:
                 self.results_.loc[index, ["score", "status", "reason"]] = nan, "dropped", f"{OUT_OF_TIME} in its refit"
+                self.timed_out_ = True
                 continue
             calculation = calculation_of(model, count_only=True)
-            soc, size = self._refit_counts[index] = calculation.count().total(), calculation.size()
-            if limits.affords(soc, size):
+            counts[index] = calculation.count().total(), calculation.size()
+            if limits.affords(*counts[index]):
                 break
-        if self._parts[index][1]:
+        if self._is_encoded[index]:
             whole = calculation_of(model)
             model[0].used_ = whole.columns_read_by(whole.all_steps)
-        row = self.results_.loc[index]
-        self.best_estimator_, self.best_soc_, self.best_size_ = model, soc, size
+        row, self.limits_ = self.results_.loc[index], limits
+        self.best_estimator_, (self.best_soc_, self.best_size_) = model, counts[index]
         self.best_index_, self.best_params_, self.best_score_ = index, row["params"], float(row["score"])
-        self._report(limits)
+        self.results_, self.frontier_ = self._comparison.marked(self.results_, limits, index)
+        if self.timed_out_ and set(self.results_.query("status == 'ok'")["family"]) == {"constant"}:
+            warnings.warn(f"Only the constant finished within time_limit={self.time_limit}.", stacklevel=3)
         return self
-
-    def _report(self, limits: Limits) -> None:
-        results, compared = self.results_, self._compared()
-        best = compared.loc[self.choice(Limits()).name]
-        is_within = limits.affords(results["soc"], results["size"]).fillna(True).astype(bool)
-        over_budget = ~is_within | results.index.isin(self._outgrown(limits))
-        self.results_ = results.assign(
-            **drops(compared, best, self._is_relative, self._overlap, 0.975), over_budget=over_budget
-        )
-        self.frontier_ = self.results_.loc[frontier_with(compared, "soc", over_budget, self.best_index_).index]
-        others = results[results["family"] != "constant"]
-        if (others["status"] != "ok").all() and others["reason"].str.startswith(OUT_OF_TIME).any():
-            warnings.warn(f"Only the constant finished within time_limit={self.time_limit}.", stacklevel=4)
-
-    def rebuild(self, index: int, X: Any, y: Any, deadline: float = inf) -> Any:
-        """Fit the candidate in that row of `results_`. The search's own choice stays as it is.
-
-        A pair that is still not fitted well after the `deadline` raises TimeoutError.
-        """
-        part, is_prepared = self._parts[index]
-        fold = Fold(X, np.asarray(y))
-        if is_prepared:
-            encoder = TableEncoder(self._contents)
-            fold = Fold(encoder.fit(X).take(X).table, fold.y, preparation=encoder)
-        is_limited = deadline < inf and not part.may_be_dropped and part.name != "constant"
-        # The time of a shared fit is booked on one of the candidates that share it.
-        seconds = self.results_.loc[[other is part for other, _ in self._parts], "fit_time"].sum()
-        with workers(1, part if is_limited else None) as run:
-            deadline = max(deadline, time() + max(_REFIT_PATIENCE * seconds, _LEAST_REFIT_SECONDS))
-            [model] = run([partial(refit, part, self.results_.loc[index, "params"], fold)], deadline)
-        return fold.from_raw_columns(model)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "results_")
@@ -360,7 +317,7 @@ class TradeoffSearchCV(BaseEstimator):
         tags, task = super().__sklearn_tags__(), getattr(self, "task_", None)
         # Bad arguments are for `fit` to report.
         with suppress(InputError):
-            task = task or self._stated_task()
+            task = task or stated_task(self.task, self.scoring, _estimators(parse_candidates(self.candidates)[1]))
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         if task == "classification":
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
@@ -370,42 +327,13 @@ class TradeoffSearchCV(BaseEstimator):
         return tags
 
 
-model_reader.register(TradeoffSearchCV, read_search)
+def _estimators(pairs: list[GridFamily]) -> list[Any]:
+    return [pair.estimator for pair in pairs]
 
 
-def _report_failures(results: pd.DataFrame, is_named: list[bool]) -> None:
-    """Raise if nothing but the constant is left, and else warn of the user's own candidates that failed."""
-    is_failed, is_constant = results["status"] == "failed", results["family"] == "constant"
-    others = results if is_constant.all() else results[~is_constant]
-    if is_failed[others.index].all():
-        raise NoCandidateError(f"Every candidate failed. {_commonest_failure(others)}")
-    if is_failed.any() and not (results["status"] == "ok").any():
-        raise NoCandidateError(f"No candidate finished. {_commonest_failure(results[is_failed])}")
-    if len(own := results[is_failed & ~is_constant & ~np.array(is_named)]):
-        causes = [_commonest_failure(rows) for _, rows in own.groupby("family", sort=False)]
-        lines = [f"{len(own):,} of your candidates failed, and `results_` has their reasons.", *causes]
-        warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=3)
-
-
-def _commonest_failure(failed: pd.DataFrame) -> str:
-    same = max((rows for _, rows in failed.groupby("reason", sort=False)), key=len)
-    more = f" and {len(same) - 1:,} more" if len(same) > 1 else ""
-    return f"{same['id'].iloc[0]}{more} raised {same['reason'].iloc[0]}"
-
-
-def _sample(rows: Any, most: int, seed: int) -> Any:
-    return rows if len(rows) <= most else np.sort(np.random.default_rng(seed).choice(rows, most, replace=False))
-
-
-def _check_target(y: Any, task: str) -> None:
-    if task == "regression":
-        if y.dtype.kind not in "biuf":
-            raise InputError(f"A regression needs a target of numbers, and it holds {y[0]!r}.")
-        return
-    if y.dtype.kind == "f" and (y % 1 != 0).any():
-        raise InputError(f"Unknown label type: continuous. Classes cannot be fractions such as {y[y % 1 != 0][0]}.")
-    n_classes = len(pd.unique(y))
-    if n_classes == 1:
-        raise InputError(f"The target has only one class, {y[:1].tolist()[0]!r}.")
-    if n_classes > MOST_CLASSES:
-        raise InputError(f"The target has {n_classes:,} classes, and the limit is {MOST_CLASSES:,}.")
+@model_reader.register
+def _read(search: TradeoffSearchCV, build: Builder, features: Features) -> Outcome:
+    check_is_fitted(search)
+    outcome = read_model(search.best_estimator_, build, features)
+    # Without a threshold, a pair has not been told whose probability to show.
+    return replace(outcome, positive=search._positive.place) if search._positive else outcome

@@ -1,23 +1,23 @@
 """Fit, score and count every candidate on every fold: the results table."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from math import inf, nan
 from statistics import fmean, median_high
 from time import time
-from typing import Any
+from typing import Any, Self
 
 import pandas as pd
 from tqdm import tqdm
 
-from socbench.search.families import Family, Part
+from socbench.search.families import Batch, Family, Params
 from socbench.search.folds import Fold
 from socbench.search.racing import Race, Standing
 from socbench.search.scoring import Scorer
-from socbench.search.trials import Attempt, Counter, Trial, candidate_id, exact_counts, try_part
-from socbench.search.workers import Runner, workers
+from socbench.search.trials import Attempt, Counter, Trial, candidate_id, exact_counts, try_batch
+from socbench.search.workers import workers
 
 OUT_OF_TIME = "the time limit was reached"
 # A family, and the folds in the form that it takes.
@@ -28,6 +28,7 @@ _QUIET_SECONDS = 2
 @dataclass
 class _Candidate:
     name: str
+    params: Params
     trials: dict[int, Trial] = field(default_factory=dict)  # by fold
     failure: str = ""
     dropped: str = ""
@@ -45,16 +46,17 @@ class _Candidate:
 
 @dataclass
 class _Progress:
-    """A part of a family, and what is known of its candidates so far."""
+    """A batch, and what is known of its candidates so far."""
 
-    part: Part
+    batch: Batch
     folds: Sequence[Fold]
     candidates: dict[int, _Candidate] = field(default_factory=dict)  # by place
     attempts: list[Attempt] = field(default_factory=list)
 
     def at(self, place: int) -> _Candidate:
         if place not in self.candidates:
-            self.candidates[place] = _Candidate(candidate_id(self.part.name, self.part.params(place)))
+            params = self.batch.params(place)
+            self.candidates[place] = _Candidate(candidate_id(self.batch.name, params), params)
         return self.candidates[place]
 
     def wanted(self, fold: int, n_passed: int) -> set[int]:
@@ -71,150 +73,136 @@ class _Progress:
             candidate = self.at(place)
             candidate.trials[fold], candidate.failure = trial, candidate.failure or trial.failure
         for broken in (each for each in self.attempts if each.failure):
-            for place in [*self.candidates, *self.part.known_places()]:
+            for place in [*self.candidates, *self.batch.known_places()]:
                 if place not in broken.reached:
                     self.at(place).failure = self.at(place).failure or broken.failure
 
 
-@dataclass
-class _Evaluation:
-    parts: list[_Progress]
-    n_folds: int
-    scorer: Scorer
-    counter: Counter
-    race: Race | None
-    run: Runner
-    bar: Any
+class Evaluation:
+    """Takes the entries' batches through their folds. With a `race`, beaten candidates that allow it stop early."""
 
-    def finish(self, wave: list[_Progress], deadline: float) -> None:
-        """Take these parts through the folds, and then any dropped candidate whose rival has fallen."""
-        first, *later = self.race.rounds(self.n_folds) if self.race else [range(self.n_folds)]
+    def __init__(
+        self, entries: Sequence[Entry], scorer: Scorer, counter: Counter = exact_counts, race: Race | None = None
+    ) -> None:
+        self._all = [_Progress(batch, folds) for family, folds in entries for batch in family.batches()]
+        self._scorer, self._counter, self._n_folds = scorer, counter, len(entries[0][1])
+        self._race = race if any(each.batch.may_be_dropped for each in self._all) else None
+
+    def run(self, n_jobs: int | None, deadline: float = inf, verbose: int | None = None, stoppable: Any = None) -> Self:
+        """The first batch ignores the `deadline`, so that there is always a result.
+
+        `stoppable` is as for `workers`. `verbose=0` shows progress only of a long wait in a terminal.
+        """
+        shown = {
+            "disable": True if verbose is None else False if verbose else None,
+            "delay": 0 if verbose else _QUIET_SECONDS,
+        }
+        started, n_fits = time(), len(self._all) * self._n_folds
+        with (
+            workers(n_jobs, stoppable) as self._runner,
+            tqdm(total=n_fits, desc="Searching", unit="fit", leave=False, **shown) as self._bar,
+        ):
+            # Or a short limit would be spent on starting the workers.
+            deadline += time() - started
+            # Against the clock, one batch finishes before the next starts: half of the folds are worth nothing.
+            for number, wave in enumerate([self._all] if deadline == inf else [[each] for each in self._all]):
+                # The last batches are the slowest, and should not be the last to start.
+                self._through_the_folds(wave[::-1], deadline if number else inf)
+            self._unfinished = OUT_OF_TIME if time() > deadline else "a fold's path ended before it"
+        # Rows show where the time ran out, and what the user asked for, even if its turn never came.
+        next_up = next((each for each in self._all if not each.candidates), None)
+        for each in self._all:
+            if each is next_up or not each.batch.may_be_dropped:
+                for place in each.batch.known_places():
+                    each.at(place)
+        return self
+
+    def table(self) -> pd.DataFrame:
+        """A row for each candidate, by its place. Its score is the mean over the folds, and its count the median."""
+        candidates = list(self._candidates())
+        counted = [name for _, each in candidates for trial in each.trials.values() for name in trial.counts]
+        counts = dict.fromkeys(["soc", "size", *counted], "Int64")
+        table = pd.DataFrame([self._row(own.batch, each, counts) for own, each in candidates]).astype(counts)
+        repeats = table.groupby("id").cumcount()
+        return table.assign(id=table["id"].where(repeats == 0, table["id"] + " #" + (repeats + 1).astype(str)))
+
+    def sources(self) -> list[tuple[Batch, Sequence[Fold]]]:
+        """For each row of the table, the batch that can fit it again, and the folds that it was tried on."""
+        return [(each.batch, each.folds) for each, _ in self._candidates()]
+
+    def _candidates(self) -> Iterator[tuple[_Progress, _Candidate]]:
+        return ((each, each.candidates[place]) for each in self._all for place in sorted(each.candidates))
+
+    def _through_the_folds(self, wave: list[_Progress], deadline: float) -> None:
+        """These batches, and then any dropped candidate whose rival has fallen."""
+        first, *later = self._race.rounds(self._n_folds) if self._race else [range(self._n_folds)]
         with suppress(TimeoutError):
             self._try([(each, fold, None) for each in wave for fold in first], deadline)
             for folds in later:
                 self._drop_beaten(folds[0])
-                jobs = [(each, fold, each.wanted(fold, folds[0])) for each in wave for fold in folds]
-                self._try(jobs, deadline)
+                self._try([(each, fold, each.wanted(fold, folds[0])) for each in wave for fold in folds], deadline)
         while self._recall():
-            rest = range(len(first), self.n_folds)
-            jobs = [(each, fold, own) for each in self.parts for fold in rest if (own := each.wanted(fold, len(first)))]
-            self.bar.total += len(jobs)
+            rest = range(len(first), self._n_folds)
+            jobs = [(each, fold, own) for each in self._all for fold in rest if (own := each.wanted(fold, len(first)))]
+            self._bar.total += len(jobs)
             with suppress(TimeoutError):
                 self._try(jobs, deadline)
 
     def _try(self, jobs: Sequence[tuple[_Progress, int, set[int] | None]], deadline: float) -> None:
-        """A job is a part, a fold, and the places wanted, or None for all."""
+        """A job is a batch, a fold, and the places wanted, or None for all."""
         needed = [job for job in jobs if job[2] != set()] if time() <= deadline else []
         calls = [
-            partial(try_part, each.part, each.folds[fold], self.scorer, self.counter, own, deadline)
+            partial(try_batch, each.batch, each.folds[fold], self._scorer, self._counter, own, deadline)
             for each, fold, own in needed
         ]
-        self.bar.update(len(jobs) - len(needed))
+        self._bar.update(len(jobs) - len(needed))
         if not needed:
             return
-        for (each, fold, _), attempt in zip(needed, self.run(calls, deadline), strict=True):
+        for (each, fold, _), attempt in zip(needed, self._runner(calls, deadline), strict=True):
             each.record(fold, attempt)
-            self.bar.update()
+            self._bar.update()
 
     def _drop_beaten(self, n_done: int) -> None:
-        assert self.race
-        runners = [
-            (each.part, candidate)
-            for each in self.parts
-            for candidate in each.candidates.values()
-            if candidate.has_passed(n_done) and not candidate.dropped
-        ]
-        verdicts = self.race.verdicts([candidate.standing(n_done) for _, candidate in runners])
-        for (part, candidate), reason in zip(runners, verdicts, strict=True):
-            if part.may_be_dropped and len(candidate.trials) == n_done:
-                candidate.dropped = reason
+        assert self._race
+        runners = [(own, each) for own, each in self._candidates() if each.has_passed(n_done) and not each.dropped]
+        verdicts = self._race.verdicts([each.standing(n_done) for _, each in runners])
+        for (own, each), reason in zip(runners, verdicts, strict=True):
+            if own.batch.may_be_dropped and len(each.trials) == n_done:
+                each.dropped = reason
 
     def _recall(self) -> bool:
         """Whether any dropped candidate is to return."""
-        everyone = [candidate for each in self.parts for candidate in each.candidates.values()]
-        dropped = [each for each in everyone if each.dropped and not each.failure]
-        if not (self.race and dropped):
+        dropped = [each for _, each in self._candidates() if each.dropped and not each.failure]
+        if not (self._race and dropped):
             return False
-        finished = [each.standing() for each in everyone if each.has_passed(self.n_folds)]
-        for each, reason in zip(
-            dropped, self.race.review([each.standing() for each in dropped], finished), strict=True
-        ):
+        finished = [each.standing() for _, each in self._candidates() if each.has_passed(self._n_folds)]
+        reasons = self._race.review([each.standing() for each in dropped], finished)
+        for each, reason in zip(dropped, reasons, strict=True):
             each.dropped = reason
-        return not all(each.dropped for each in dropped)
+        return not all(reasons)
+
+    def _row(self, batch: Batch, candidate: _Candidate, counts: Iterable[str]) -> dict[str, Any]:
+        trials, has_finished = candidate.in_order(), candidate.has_passed(self._n_folds)
+        return {
+            "id": candidate.name,
+            "family": batch.name,
+            "params": candidate.params,
+            "score": _mean(trials, "score") if has_finished else nan,
+            **{count: _median(trials, count) for count in counts},
+            "status": "ok" if has_finished else "failed" if candidate.failure else "dropped",
+            "reason": "" if has_finished else candidate.failure or candidate.dropped or self._unfinished,
+            "converged": all(trial.converged for trial in trials),
+            "fold_scores": [trial.score for trial in trials],
+            "fit_time": _mean(trials, "fit_time"),
+            "score_time": _mean(trials, "score_time"),
+        }
 
 
 def evaluate(
-    entries: Sequence[Entry],
-    scorer: Scorer,
-    n_jobs: int | None = None,
-    *,
-    counter: Counter = exact_counts,
-    race: Race | None = None,
-    deadline: float = inf,
-    verbose: int | None = None,
-    stoppable: Any = None,
+    entries: Sequence[Entry], scorer: Scorer, n_jobs: int | None = None, *, counter: Counter = exact_counts
 ) -> pd.DataFrame:
-    """A row for each candidate. Its score is the mean over the folds, and its count the median.
-
-    With a `race`, beaten candidates of the families that allow it stop early. The first part ignores the
-    `deadline`, so that there is always a result. `stoppable` is as for `workers`. `verbose=0` shows progress only
-    of a long wait in a terminal.
-    """
-    parts = [_Progress(part, folds) for family, folds in entries for part in family.parts()]
-    n_folds = len(entries[0][1])
-    if not any(each.part.may_be_dropped for each in parts):
-        race = None
-    shown = {
-        "disable": True if verbose is None else False if verbose else None,
-        "delay": 0 if verbose else _QUIET_SECONDS,
-    }
-    started = time()
-    with (
-        workers(n_jobs, stoppable) as run,
-        tqdm(total=len(parts) * n_folds, desc="Searching", unit="fit", leave=False, **shown) as bar,
-    ):
-        # Or a short limit would be spent on starting the workers.
-        deadline += time() - started
-        evaluation = _Evaluation(parts, n_folds, scorer, counter, race, run, bar)
-        # Against the clock, one part finishes before the next starts: half of the folds are worth nothing.
-        for number, wave in enumerate([parts] if deadline == inf else [[each] for each in parts]):
-            # The last parts are the slowest, and should not be the last to start.
-            evaluation.finish(wave[::-1], deadline if number else inf)
-        return _table(parts, n_folds, out_of_time=time() > deadline)
-
-
-def _table(parts: list[_Progress], n_folds: int, out_of_time: bool) -> pd.DataFrame:
-    unfinished = OUT_OF_TIME if out_of_time else "a fold's path ended before it"
-    next_up, rows = next((each for each in parts if not each.candidates), None), []
-    every_trial = [trial for each in parts for own in each.candidates.values() for trial in own.trials.values()]
-    counts = dict.fromkeys(["soc", "size", *(name for trial in every_trial for name in trial.counts)], "Int64")
-    for number, each in enumerate(parts):
-        if each is next_up or not each.part.may_be_dropped:
-            # Rows show where the time ran out, and what the user asked for, even if its turn never came.
-            for place in each.part.known_places():
-                each.at(place)
-        for place, candidate in each.candidates.items():
-            trials = candidate.in_order()
-            reason = "" if candidate.has_passed(n_folds) else candidate.failure or candidate.dropped or unfinished
-            rows.append(
-                {
-                    "id": candidate.name,
-                    "family": each.part.name,
-                    "params": each.part.params(place),
-                    "score": nan if reason else _mean(trials, "score"),
-                    **{count: _median(trials, count) for count in counts},
-                    "status": "failed" if candidate.failure else "dropped" if reason else "ok",
-                    "reason": reason,
-                    "converged": all(trial.converged for trial in trials),
-                    "fold_scores": [trial.score for trial in trials],
-                    "fit_time": _mean(trials, "fit_time"),
-                    "score_time": _mean(trials, "score_time"),
-                    "part": number,
-                }
-            )
-    table = pd.DataFrame(rows).astype(counts)
-    repeats = table.groupby("id").cumcount()
-    return table.assign(id=table["id"].where(repeats == 0, table["id"] + " #" + (repeats + 1).astype(str)))
+    """The results table of every candidate on every fold."""
+    return Evaluation(entries, scorer, counter).run(n_jobs).table()
 
 
 def _mean(trials: Sequence[Trial], figure: str) -> float:

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from copy import copy
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -14,6 +15,7 @@ from sklearn.pipeline import Pipeline
 from socbench.learners.base import PathModel
 from socbench.search.folds import Fold
 from socbench.search.nesting import nesting_of
+from socbench.search.positive import Positive
 
 Params = dict[str, Any]
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -29,16 +31,16 @@ class Family(ABC):
     name: str
 
     @abstractmethod
-    def parts(self) -> Sequence["Part"]:
-        """Pieces that share no work, and so can run on different cores."""
+    def batches(self) -> Sequence["Batch"]:
+        """Batches that share no work, and so can run on different cores."""
 
     @abstractmethod
     def rebuild(self, params: Params, fold: Fold) -> Any:
         """Fit the one candidate that has these parameters."""
 
 
-class Part(Family):
-    """Candidates that are fitted together. Each is known by its place: its index in a grid, or its size on a path."""
+class Batch(Family):
+    """Candidates that are fitted together. Each is known by its place: its index in a grid, or its step on a path."""
 
     may_be_dropped = False  # whether a candidate that is clearly beaten may skip the remaining folds
 
@@ -54,7 +56,7 @@ class Part(Family):
     def known_places(self) -> Sequence[int]:
         """The places that are certain before any fit."""
 
-    def parts(self) -> Sequence["Part"]:
+    def batches(self) -> Sequence["Batch"]:
         return [self]
 
 
@@ -67,7 +69,7 @@ def attempt(fit: Callable[..., Any], *args: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class GridFamily(Part):
+class GridFamily(Batch):
     """An estimator at each point of a grid. Points that nest share one fit, and so do a pipeline's first steps."""
 
     name: str
@@ -75,6 +77,7 @@ class GridFamily(Part):
     points: Sequence[Params]
     may_be_dropped: bool = False
     shares_first_steps: bool = field(default=True, kw_only=True)
+    positive: Positive | None = field(default=None, kw_only=True)
 
     @classmethod
     def of(cls, name: str, estimator: Any, grid: Grid) -> "GridFamily":
@@ -102,7 +105,7 @@ class GridFamily(Part):
                 nests[place].append(place)
         return list(nests.values())
 
-    def parts(self) -> list["GridFamily"]:
+    def batches(self) -> list["GridFamily"]:
         nests = self._nests()
         together = _SHARING_FIRST_STEPS if self.shares_first_steps and self._last_step else 1
         return [
@@ -117,10 +120,20 @@ class GridFamily(Part):
         return range(len(self.points))
 
     def candidates(self, fold: Fold) -> Candidates:
+        for place, model in self._fit_all(fold):
+            yield place, model if isinstance(model, Exception) else attempt(self._deciding, model)
+
+    def rebuild(self, params: Params, fold: Fold) -> Any:
+        return self._deciding(self._fit(params, fold))
+
+    def _deciding(self, model: Any) -> Any:
+        return self.positive.thresholded(model) if self.positive else model
+
+    def _fit_all(self, fold: Fold) -> Candidates:
         if not (prefix := self._last_step):
             for nest in self._nests():
                 points = [self.points[place] for place in nest]
-                models = nesting_of(self.estimator).models(points, lambda point: attempt(self.rebuild, point, fold))
+                models = nesting_of(self.estimator).models(points, lambda point: attempt(self._fit, point, fold))
                 yield from zip(nest, models, strict=True)
             return
         first_steps, name = clone(self.estimator[:-1]), self.estimator.steps[-1][0]
@@ -129,7 +142,7 @@ class GridFamily(Part):
         for place, model in GridFamily(self.name, self.estimator[-1], points).candidates(Fold(X, fold.y)):
             yield place, model if isinstance(model, Exception) else Pipeline([*first_steps.steps, (name, model)])
 
-    def rebuild(self, params: Params, fold: Fold) -> Any:
+    def _fit(self, params: Params, fold: Fold) -> Any:
         model = clone(self.estimator)
         model.set_params(**clone(params, safe=False))
         return model.fit(fold.X, fold.y)
@@ -147,15 +160,22 @@ def _position(value: Any, seen: list[Any]) -> int:
 
 @dataclass(frozen=True)
 class SampledGrid(GridFamily):
-    """A grid of a slow learner, which trains on a random sample of a large fold."""
+    """A grid of a slow learner, which trains on a random sample of a large fold.
+
+    The learner's parameters are shown without the steps that lead to it.
+    """
 
     max_rows: int = 4000
+
+    def params(self, place: int) -> Params:
+        return {key.rpartition("__")[2]: value for key, value in self.points[place].items()}
 
     def candidates(self, fold: Fold) -> Candidates:
         return super().candidates(self._sample(fold))
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
-        return super().rebuild(params, self._sample(fold))
+        point = next(point for place, point in enumerate(self.points) if self.params(place) == params)
+        return super().rebuild(point, self._sample(fold))
 
     def _sample(self, fold: Fold) -> Fold:
         rows = np.sort(np.random.default_rng(0).permutation(len(fold.y))[: self.max_rows])
@@ -163,8 +183,8 @@ class SampledGrid(GridFamily):
 
 
 @dataclass(frozen=True)
-class PathFamily(Part):
-    """Each size on the path of a `PathModel`. `settings` tells this path from the family's others."""
+class PathFamily(Batch):
+    """Each model on the path of a `PathModel`. `settings` tells this path from the family's others."""
 
     name: str
     model: PathModel
@@ -172,16 +192,16 @@ class PathFamily(Part):
     may_be_dropped: bool = True
 
     def params(self, place: int) -> Params:
-        return self.settings | {"size": place}
+        return {self.model.path_parameter: place} | self.settings
 
     def known_places(self) -> list[int]:
-        return [self.model.size]
+        return [self.model.place]
 
     def candidates(self, fold: Fold) -> Candidates:
-        return ((model.size, model) for model in replace(self.model, **self.settings).path(fold.X, fold.y))
+        return ((model.place, model) for model in copy(self.model).set_params(**self.settings).path(fold.X, fold.y))
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
-        return replace(self.model, **params).fit(fold.X, fold.y)
+        return self.model.at(params[self.model.path_parameter]).set_params(**self.settings).fit(fold.X, fold.y)
 
 
 @dataclass(frozen=True)
@@ -191,8 +211,8 @@ class UnionFamily(Family):
     name: str
     members: Sequence[GridFamily]
 
-    def parts(self) -> list[GridFamily]:
-        return [part for member in self.members for part in member.parts()]
+    def batches(self) -> list[GridFamily]:
+        return [batch for member in self.members for batch in member.batches()]
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
         return next(member for member in self.members if params in member.points).rebuild(params, fold)

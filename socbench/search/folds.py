@@ -4,12 +4,15 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils import _safe_indexing
 
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.schema import Column
 from socbench.readers import Builder, Features, input_columns, read, read_model, read_step
 from socbench.readers.building.assembly import assemble
+from socbench.tables.encoding import TableEncoder
 
 
 @dataclass(frozen=True)
@@ -27,6 +30,14 @@ class Fold:
         """The training and the test rows of a split, as they are."""
         train, test = split
         return cls(*(_safe_indexing(each, rows) for rows in (train, test) for each in (X, y)))
+
+    def encoded(self, kinds: list[Column]) -> "Fold":
+        """As the named families take it: all numbers, by an encoder that has learnt from the training rows."""
+        encoder = TableEncoder(kinds).fit(self.X)
+        X, X_test = (
+            None if rows is None else np.ascontiguousarray(encoder.take(rows).table) for rows in (self.X, self.X_test)
+        )
+        return Fold(X, self.y, X_test, self.y_test, encoder)
 
     def from_raw_columns(self, model: Any) -> Any:
         """A model that was fitted on this fold, with the preparation in front of it."""

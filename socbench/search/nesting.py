@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
+from math import inf
 from numbers import Integral
 from typing import Any
 
@@ -18,13 +19,13 @@ Point = dict[str, Any]
 @dataclass(frozen=True)
 class Nesting:
     parameters: frozenset[str] = frozenset()
-    size: str = ""  # the parameter whose largest value has to be fitted
+    by: str = ""  # the parameter whose largest value has to be fitted
     # The smaller model, or None if it has to be fitted after all.
     shrink: Callable[..., Any] = lambda model, **_: None
 
     def models(self, points: Sequence[Point], fit: Callable[[Point], Any]) -> Iterator[Any]:
         """What `fit` would give for each point: a model or an exception. The points differ only in `parameters`."""
-        largest = max(points, key=lambda point: size if isinstance(size := point.get(self.size, 0), Integral) else 1e18)
+        largest = max(points, key=lambda point: n if isinstance(n := point.get(self.by, 0), Integral) else inf)
         model = fit(largest)
         for point in points:
             derived = model if point is largest else self._derive(model, point)
@@ -32,7 +33,7 @@ class Nesting:
 
     def _derive(self, model: Any, point: Point) -> Any:
         own = {key: point[key] for key in self.parameters & point.keys()}
-        if isinstance(model, Exception) or not (isinstance(size := own.get(self.size, 1), Integral) and int(size) > 0):
+        if isinstance(model, Exception) or not (isinstance(n := own.get(self.by, 1), Integral) and int(n) > 0):
             return None
         try:
             return self.shrink(model, **own)
@@ -53,8 +54,8 @@ def _same_tree(model: Any, max_depth: int) -> Any:
     return copy(model).set_params(max_depth=max_depth) if max_depth > model.get_depth() else None
 
 
-def _by(size: str, shrink: Callable[..., Any], *kinds: type) -> dict[type, Nesting]:
-    return dict.fromkeys(kinds, Nesting(frozenset({size}), size, shrink))
+def _by(name: str, shrink: Callable[..., Any], *kinds: type) -> dict[type, Nesting]:
+    return dict.fromkeys(kinds, Nesting(frozenset({name}), name, shrink))
 
 
 # By exact class: a subclass may fit in another way.

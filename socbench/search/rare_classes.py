@@ -17,6 +17,14 @@ from socbench.search.splitting import Split
 _FEWEST_FOLDS = 2
 
 
+class RareClassError(InputError):
+    """Too few folds are usable."""
+
+
+class RareClassWarning(UserWarning):
+    """Some of the user's own folds are left out."""
+
+
 def usable_splits(splits: Sequence[Split], y: Any, metric: Metric, warn: bool) -> list[Split]:
     """Leave out the others, with a warning if asked. Where too few remain, refuse and name the class."""
     labels, classes = pd.factorize(y)
@@ -35,9 +43,10 @@ def usable_splits(splits: Sequence[Split], y: Any, metric: Metric, warn: bool) -
     if not causes:
         return usable
     if len(usable) < _FEWEST_FOLDS or len({label for _, test in usable for label in np.unique(labels[test])}) < 2:
-        raise InputError(f"{causes[0]} Too few other folds remain. Add rows of that class, or merge or remove it.")
+        raise RareClassError(f"{causes[0]} Too few other folds remain. Add rows of that class, or merge or remove it.")
     if warn:
-        warnings.warn(f"{causes[0]} Only {len(usable)} of the {len(splits)} folds are used.", stacklevel=4)
+        message = f"{causes[0]} Only {len(usable)} of the {len(splits)} folds are used."
+        warnings.warn(message, RareClassWarning, stacklevel=4)
     return usable
 
 

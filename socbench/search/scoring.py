@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy.special import xlogy
 from sklearn import metrics
 from sklearn.base import is_classifier, is_regressor
 
@@ -26,6 +27,14 @@ _MEDIAN_METRICS = (
     "mean_absolute_percentage_error",
     "d2_absolute_error_score",
 )
+_METRICS_OF_ONE_CLASS = (
+    "f1_score",
+    "fbeta_score",
+    "precision_score",
+    "recall_score",
+    "jaccard_score",
+    "average_precision_score",
+)
 
 
 def _mean_absolute_error(model: Any, X: Any, y: Any) -> float:
@@ -38,9 +47,12 @@ def _root_mean_squared_error(model: Any, X: Any, y: Any) -> float:
 
 def _log_loss(model: Any, X: Any, y: Any) -> float:
     """scikit-learn's scorer also refuses rows that merely lack one of the model's classes."""
-    if unknown := set(np.ravel(y).tolist()) - set(model.classes_.tolist()):
-        raise ValueError(f"the class {min(unknown)!r} is not among the training rows")
-    return -float(metrics.log_loss(y, model.predict_proba(X), labels=model.classes_))
+    is_own = np.ravel(y)[:, None] == model.classes_
+    if len(unknown := np.ravel(y)[~is_own.any(axis=1)]):
+        raise ValueError(f"the class {min(unknown.tolist())!r} is not among the training rows")
+    own = np.asarray(model.predict_proba(X))[is_own]
+    least = np.finfo(own.dtype).eps
+    return float(xlogy(1, own.clip(least, 1 - least)).mean())
 
 
 def _accuracy(model: Any, X: Any, y: Any) -> float:
@@ -53,7 +65,7 @@ def _balanced_accuracy(model: Any, X: Any, y: Any) -> float:
 
 
 # scikit-learn's scorers spend longer checking their input than a cheap model takes to predict.
-_DEFAULTS = {
+_QUICK_SCORERS = {
     "neg_mean_absolute_error": _mean_absolute_error,
     "neg_root_mean_squared_error": _root_mean_squared_error,
     "neg_log_loss": _log_loss,
@@ -64,55 +76,64 @@ _DEFAULTS = {
 
 @dataclass(frozen=True)
 class Metric:
+    """A scorer, and all that is known of it."""
+
     name: str
+    definition: str  # the name, with any arguments of the metric, such as fbeta's beta
     scorer: Scorer
-    function: str  # its name in sklearn.metrics, if it has one
+    unit: Unit
+    task: str | None
     is_error: bool | None  # None where only the scores can tell
+    is_squared: bool
+    aims_at_median: bool
+    is_accuracy: bool
+    is_balanced: bool
+    needs_probabilities: bool
+    assumes_class_1: bool  # it is about one class, and was not told which
 
     @classmethod
-    def of(cls, scoring: Any) -> "Metric":
+    def of(cls, scoring: Any, positive: Any = None) -> "Metric":
+        """`positive` is the class that a name such as "f1" is about."""
+        if isinstance(scoring, Metric):
+            return scoring
         if not (isinstance(scoring, str) or callable(scoring)):
             raise InputError(f"scoring must be one scorer or its name, not {scoring!r}.")
         if isinstance(scoring, str) and scoring not in metrics.get_scorer_names():
             raise InputError(f"There is no scorer {scoring!r}. sklearn.metrics.get_scorer_names() lists them.")
+        if positive is not None and isinstance(scoring, str) and f"{scoring}_score" in _METRICS_OF_ONE_CLASS:
+            method = ("predict_proba", "decision_function") if scoring == "average_precision" else "predict"
+            scoring = metrics.make_scorer(
+                getattr(metrics, f"{scoring}_score"), response_method=method, pos_label=positive
+            )
         scorer = metrics.check_scoring(None, scoring)
-        # A scorer shows its metric and its sign in its repr, and nowhere else in public.
-        made = re.match(r"make_scorer\((\w+)", repr(scorer))
-        function = made[1] if made else ""
-        is_error = "greater_is_better=False" in repr(scorer) if hasattr(metrics, function) else None
-        if isinstance(scoring, str):
-            return cls(scoring, _DEFAULTS.get(scoring, scorer), function, is_error)
+        function, arguments = _made_of(scorer)
+        known, method = getattr(metrics, function, None), arguments.pop("response_method", "")
+        is_negated = arguments.pop("greater_is_better", "") == "False"
+        name = scoring if isinstance(scoring, str) else function or getattr(scoring, "__name__", "score")
+        if known and is_negated and not isinstance(scoring, str):
+            name = f"neg_{name}"
+        given = [] if name in metrics.get_scorer_names() else [f"{key}={value}" for key, value in arguments.items()]
         return cls(
-            "neg_" * bool(is_error) + (function or getattr(scoring, "__name__", "score")), scorer, function, is_error
+            name,
+            " ".join([name, *given]),
+            _QUICK_SCORERS.get(name, scorer) if isinstance(scoring, str) else scorer,
+            Unit.named(name),
+            task=known and ("regression" if known.__module__.endswith("regression") else "classification"),
+            is_error=is_negated if known else None,
+            is_squared=function not in _UNSQUARED_METRICS,
+            aims_at_median=function in _MEDIAN_METRICS,
+            is_accuracy=function == "accuracy_score",
+            is_balanced=function == "balanced_accuracy_score",
+            needs_probabilities=method == "'predict_proba'",
+            assumes_class_1=function in _METRICS_OF_ONE_CLASS
+            and "pos_label" not in arguments
+            and arguments.get("average", "binary") == "binary",
         )
-
-    @property
-    def unit(self) -> Unit:
-        return Unit.named(self.name)
-
-    @property
-    def definition(self) -> str:
-        """The name, with any arguments of the metric, such as fbeta's beta."""
-        arguments = re.findall(
-            r"(?:greater_is_better|response_method)=(?:\(.*?\)|[^,)]*)|(\w+=[^,)]*)", repr(self.scorer)
-        )
-        given = (
-            [each for each in arguments if each]
-            if self.function and self.name not in metrics.get_scorer_names()
-            else []
-        )
-        return " ".join([self.name, *given])
-
-    @property
-    def task(self) -> str | None:
-        if not hasattr(metrics, self.function):
-            return None
-        return "regression" if getattr(metrics, self.function).__module__.endswith("regression") else "classification"
 
     def loss(self, task: str) -> str:
         if task == "classification":
             return "log_loss"
-        return "absolute_error" if self.function in _MEDIAN_METRICS else "squared_error"
+        return "absolute_error" if self.aims_at_median else "squared_error"
 
     def is_relative(self, scores: pd.Series) -> bool:
         """Whether a drop is a share of the best, as for errors, and not points of a score up to 1."""
@@ -122,7 +143,23 @@ class Metric:
         """Scores by candidate and fold, in a form in which one wild target outweighs nothing."""
         if task == "classification" or self.is_error is False or np.nanmax(scores) > 0:
             return scores
-        return tamed(scores, is_squared=self.function not in _UNSQUARED_METRICS)
+        return tamed(scores, self.is_squared)
+
+
+def _made_of(scorer: Scorer) -> tuple[str, dict[str, str]]:
+    """The function and the arguments that `make_scorer` was given. Only its repr shows them in public."""
+    if not (made := re.match(r"make_scorer\((\w+)(.*)", repr(scorer), re.DOTALL)):
+        return "", {}
+    return made[1], dict(re.findall(r"(\w+)=((?<=response_method=)\(.*?\)|[^,)]*)", made[2]))
+
+
+def task_and_metric(
+    y: Any, task: str | None, scoring: Any, estimators: Sequence[Any] = (), positive: Any = None
+) -> tuple[str, Metric]:
+    """The target decides what the arguments leave open."""
+    metric = None if scoring is None else Metric.of(scoring, positive)
+    task = stated_task(task, metric, estimators) or inferred_task(y)
+    return task, metric or Metric.of(default_scoring(task, y))
 
 
 def stated_task(task: str | None, scoring: Any, estimators: Sequence[Any]) -> str | None:
@@ -136,11 +173,14 @@ def stated_task(task: str | None, scoring: Any, estimators: Sequence[Any]) -> st
     }
     if len(kinds | {task} - {None}) > 1:
         raise InputError(f"The candidates mix classifiers and regressors, or do not suit task={task!r}.")
-    stated, scored = task or next(iter(kinds), None), None if scoring is None else Metric.of(scoring).task
+    stated = task or next(iter(kinds), None)
+    if scoring is None:
+        return stated
+    metric = Metric.of(scoring)
     # Classes can be numbers, and so have an error. A regressor's output has no accuracy.
-    if (stated, scored) == ("regression", "classification"):
-        raise InputError(f"The score {scoring!r} does not suit a regression.")
-    return stated or scored
+    if (stated, metric.task) == ("regression", "classification"):
+        raise InputError(f"The score {metric.name!r} does not suit a regression.")
+    return stated or metric.task
 
 
 def inferred_task(y: Any) -> str:

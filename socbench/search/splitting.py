@@ -12,6 +12,8 @@ from socbench.errors import InputError
 
 Split = tuple[Any, Any]
 N_FOLDS = 5
+# More test rows in a fold would change no choice, and scoring would take longer than fitting.
+_MOST_TEST_ROWS = 40_000
 
 
 def shuffled_folds(y: Any, task: str, groups: Any, seed: int, n_folds: int = N_FOLDS) -> list[Split]:
@@ -43,6 +45,13 @@ def folds_of(cv: Any, X: Any, y: Any, task: str, groups: Any, seed: int) -> list
     return splits
 
 
+def with_fewer_test_rows(split: Split, seed: int) -> Split:
+    train, test = split
+    if len(test) <= _MOST_TEST_ROWS:
+        return split
+    return train, np.sort(np.random.default_rng(seed).choice(test, _MOST_TEST_ROWS, replace=False))
+
+
 def forward_folds(times: Any, groups: Any, n_folds: int = N_FOLDS, tested: float = 0.5) -> list[Split]:
     """Test on the latest share of the rows, block by block, and train on what came before each block.
 
@@ -59,7 +68,6 @@ def forward_folds(times: Any, groups: Any, n_folds: int = N_FOLDS, tested: float
         if train.any() and test.any():
             splits.append((np.flatnonzero(train), np.flatnonzero(test)))
     if len(splits) < min(n_folds, 2):
-        raise InputError(
-            "There are too few distinct times" + (groups is not None) * ", or groups that end in time" + "."
-        )
+        lacking = "distinct times" if groups is None else "distinct times, or groups that end in time"
+        raise InputError(f"There are too few {lacking}.")
     return splits

@@ -1,4 +1,4 @@
-"""One worker's job: the candidates of one part of a family, on one fold."""
+"""One worker's job: the candidates of one batch of a family, on one fold."""
 
 import re
 import warnings
@@ -14,7 +14,7 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
-from socbench.search.families import Family, Params, Part
+from socbench.search.families import Batch, Family, Params
 from socbench.search.folds import Fold
 from socbench.search.scoring import Scorer
 
@@ -48,7 +48,7 @@ class Attempt:
 
 def candidate_id(family: str, params: Params) -> str:
     """A label that is the same on every run, such as `dt(criterion='gini', max_depth=3)`."""
-    return f"{family}({', '.join(f'{key}={_label(params[key])}' for key in sorted(params))})"
+    return f"{family}({', '.join(f'{key}={_label(value)}' for key, value in params.items())})"
 
 
 def _label(value: Any) -> str:
@@ -59,8 +59,8 @@ def _label(value: Any) -> str:
     return re.sub(r"\s*\n\s*", " ", re.sub(r" at 0x\w+", "", text))
 
 
-def try_part(
-    part: Part, fold: Fold, scorer: Scorer, counter: Counter, wanted: set[int] | None, deadline: float
+def try_batch(
+    batch: Batch, fold: Fold, scorer: Scorer, counter: Counter, wanted: set[int] | None, deadline: float
 ) -> Attempt:
     """Try all the candidates, or only those in the `wanted` places."""
     attempt = Attempt()
@@ -71,7 +71,7 @@ def try_part(
         warnings.simplefilter("always", ConvergenceWarning)
         started = perf_counter()
         try:
-            for place, model in part.candidates(fold):
+            for place, model in batch.candidates(fold):
                 attempt.reached.add(place)
                 if wanted is None or place in wanted:
                     trial = attempt.trials[place] = Trial(perf_counter() - started, converged=_converged(caught))

@@ -52,7 +52,7 @@ class _Replay(BaseEstimator):
         return self.tags
 
 
-def holdout_scores(models: Mapping[str, Any], X: Any, y: Any, groups: Any, metric: Metric) -> dict[str, HoldoutScore]:
+def holdout_scores(models: Mapping[Any, Any], X: Any, y: Any, groups: Any, metric: Metric) -> dict[Any, HoldoutScore]:
     """By the bootstrap, over whole groups where there are any."""
     y, random = np.asarray(y), np.random.default_rng(0)
     members = list(pd.Series(y).groupby(np.asarray(groups)).indices.values()) if groups is not None else None
@@ -75,7 +75,7 @@ def holdout_scores(models: Mapping[str, Any], X: Any, y: Any, groups: Any, metri
     results = {}
     for name, score, (_, own) in zip(models, scores(np.arange(len(y))), resampled.items(), strict=True):
         low, high = own.quantile([0.025, 0.975])
-        if metric.function == "accuracy_score" and (members is None or low == high):
+        if metric.is_accuracy and (members is None or low == high):
             # Resampling would call a perfect score certain.
             n = len(y) if members is None else len(members)
             low, high = binomtest(round(score * n), n).proportion_ci(method="wilson")

@@ -1,7 +1,5 @@
 """report.html: the choice, and what an auditor needs to redo it."""
 
-from typing import TYPE_CHECKING
-
 import pandas as pd
 from matplotlib.figure import Figure
 
@@ -14,14 +12,12 @@ from socbench.reporting.pages import render
 from socbench.reporting.table import Table
 from socbench.search.plot import search_figure
 from socbench.selection import summary
-
-if TYPE_CHECKING:
-    from socbench.selection.table_search import Selection
+from socbench.selection.table_search import Selection
 
 _MOST_CLASSES, _MOST_POINTS = 30, 3000
 
 
-def selection_page(selection: "Selection") -> str:
+def selection_page(selection: Selection) -> str:
     search, holdout = selection.search, selection.holdout
     is_regression, example = search.task_ == "regression", holdout.index[0]
     return render(
@@ -31,7 +27,7 @@ def selection_page(selection: "Selection") -> str:
         bargain=summary.bargain(selection),
         data=summary.data_lines(selection),
         scores=summary.holdout_table(selection),
-        plot=embedded(search_figure(search.results_, search.best_index_, search._metric.unit)),
+        plot=embedded(search_figure(search.results_, search.best_index_, search.metric_.unit)),
         frontier=summary.frontier_table(selection),
         choices=summary.choices_table(selection),
         rules=rules_of(selection.calculation),
@@ -65,7 +61,7 @@ def _confusion(holdout: pd.DataFrame) -> Table:
     return Table("The holdout's confusion matrix", ["actual \\ predicted", *map(label, classes)], rows)
 
 
-def _columns(selection: "Selection") -> Table:
+def _columns(selection: Selection) -> Table:
     calculation, table = selection.calculation, selection.table
     used = set(calculation.columns_read_by(calculation.steps))
     rows = [
@@ -76,7 +72,7 @@ def _columns(selection: "Selection") -> Table:
     return Table("The columns", ["column", "role", "what was done"], rows)
 
 
-def _merges(selection: "Selection") -> Table:
+def _merges(selection: Selection) -> Table:
     rows = [
         [name, spelling, usual]
         for name, categories in selection.table.categories.items()

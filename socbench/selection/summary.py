@@ -1,14 +1,12 @@
 """What `socbench select` says of its choice, in the terminal, in JSON and on the page."""
 
 from math import isfinite
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from socbench.exports.wording import figure, printable
-from socbench.reporting.labels import is_error, metric_title, score_text
 from socbench.reporting.table import Table
-
-if TYPE_CHECKING:
-    from socbench.selection.table_search import Scored, Selection
+from socbench.reporting.units import Unit
+from socbench.selection.table_search import Scored, Selection
 
 _FEW_ROWS, _MOST_NAMED = 5, 5
 # The folds' score is the best of many and so a little hopeful. A holdout that is worse by more is worth a warning.
@@ -16,7 +14,7 @@ _GAP_IN_ERROR, _GAP_IN_POINTS = 0.25, 0.05
 _TITLES = {"chosen": "chosen", "most_accurate": "most accurate", "constant": "constant"}
 
 
-def cautions(selection: "Selection") -> list[str]:
+def cautions(selection: Selection) -> list[str]:
     lines = [
         f"Column {name!r} alone predicts the target almost perfectly. If it is a leak, --drop it."
         for name in selection.giveaways
@@ -43,13 +41,13 @@ def cautions(selection: "Selection") -> list[str]:
     return lines
 
 
-def _score_cautions(selection: "Selection") -> list[str]:
-    chosen, metric, holdout = selection.models["chosen"], selection.search.scoring_, selection.holdout
+def _score_cautions(selection: Selection) -> list[str]:
+    chosen, unit, holdout = selection.models["chosen"], selection.search.metric_.unit, selection.holdout
     lines, folds = [], chosen.row["score"]
-    allowed = _GAP_IN_ERROR * abs(folds) if is_error(metric) else _GAP_IN_POINTS
+    allowed = _GAP_IN_ERROR * abs(folds) if unit.is_error else _GAP_IN_POINTS
     if chosen.holdout.high < folds and folds - chosen.holdout.score > allowed:
-        scores = f"{score_text(chosen.holdout.score, metric)} against {score_text(folds, metric)}"
-        lines.append(f"The holdout is much worse than the folds: {metric_title(metric)} {scores}. Trust the holdout.")
+        scores = f"{unit.text(chosen.holdout.score)} against {unit.text(folds)}"
+        lines.append(f"The holdout is much worse than the folds: {unit.title} {scores}. Trust the holdout.")
     if selection.search.task_ == "classification" and holdout["predicted"].nunique() == 1:
         lines.append(
             f"The chosen model predicts one class, {holdout['predicted'].tolist()[0]!r}, for every row of the holdout."
@@ -57,7 +55,7 @@ def _score_cautions(selection: "Selection") -> list[str]:
     return lines
 
 
-def data_lines(selection: "Selection") -> list[str]:
+def data_lines(selection: Selection) -> list[str]:
     table, search = selection.table, selection.search
     n_folds, n_held = len(selection.models["chosen"].row["fold_scores"]), len(selection.holdout)
     n_columns = table.X.shape[1]
@@ -72,12 +70,12 @@ def data_lines(selection: "Selection") -> list[str]:
         lines.append(f"Left out {without:,} rows without a target.")
     if table.left_out:
         lines.append("Left out: " + ", ".join(f"{name!r} ({why})" for name, why in table.left_out.items()) + ".")
-    if search.results_["reason"].str.contains("time limit").any():
+    if search.timed_out_:
         lines.append("The time limit ended the search early.")
     return lines
 
 
-def notes(selection: "Selection") -> list[str]:
+def notes(selection: Selection) -> list[str]:
     """What was decided unasked."""
     lines = list(selection.table.ordering.notes)
     if selection.has_copies:
@@ -91,45 +89,40 @@ def notes(selection: "Selection") -> list[str]:
     return lines
 
 
-def _candidate_cells(row: Any, metric: str) -> list[str]:
-    return [f"{row['soc']:,}", f"{row['size']:,}", score_text(row["score"], metric), row["id"]]
+def _candidate_cells(row: Any, unit: Unit) -> list[str]:
+    return [f"{row['soc']:,}", f"{row['size']:,}", unit.text(row["score"]), row["id"]]
 
 
-def _candidate_headers(metric: str) -> list[str]:
-    return ["operations", "numbers", metric_title(metric), "model"]
+def _candidate_headers(unit: Unit) -> list[str]:
+    return ["operations", "numbers", unit.title, "model"]
 
 
-def frontier_table(selection: "Selection") -> Table:
-    search = selection.search
+def frontier_table(selection: Selection) -> Table:
+    search, unit = selection.search, selection.search.metric_.unit
 
     def mark(row: Any) -> str:
         if row.name == search.best_index_:
             return "chosen"
         return "over budget" if row["over_budget"] else ""
 
-    rows = [[*_candidate_cells(row, search.scoring_), mark(row)] for _, row in search.frontier_.iterrows()]
-    return Table(
-        "The frontier (mean score and median count over the folds)", [*_candidate_headers(search.scoring_), ""], rows
-    )
+    rows = [[*_candidate_cells(row, unit), mark(row)] for _, row in search.frontier_.iterrows()]
+    return Table("The frontier (mean score and median count over the folds)", [*_candidate_headers(unit), ""], rows)
 
 
-def choices_table(selection: "Selection") -> Table:
-    metric = selection.search.scoring_
-    rows = [[str(p), *_candidate_cells(row, metric)] for p, row in enumerate(selection.choices)]
-    return Table("The choice for each drop", ["drop (%)", *_candidate_headers(metric)], rows)
+def choices_table(selection: Selection) -> Table:
+    unit = selection.search.metric_.unit
+    rows = [[str(p), *_candidate_cells(row, unit)] for p, row in enumerate(selection.choices)]
+    return Table("The choice for each drop", ["drop (%)", *_candidate_headers(unit)], rows)
 
 
-def holdout_table(selection: "Selection") -> Table:
-    metric = selection.search.scoring_
+def holdout_table(selection: Selection) -> Table:
+    unit = selection.search.metric_.unit
 
-    def cells(model: "Scored") -> list[str]:
-        low, high = (
-            score_text(each, metric)
-            for each in sorted([model.holdout.low, model.holdout.high], reverse=is_error(metric))
-        )
+    def cells(model: Scored) -> list[str]:
+        low, high = (unit.text(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=unit.is_error))
         scores = [
-            score_text(model.row["score"], metric),
-            score_text(model.holdout.score, metric),
+            unit.text(model.row["score"]),
+            unit.text(model.holdout.score),
             low and f"{low} to {high}",
         ]
         return [f"{model.soc:,}", f"{model.size:,}", *scores, model.row["id"]]
@@ -139,37 +132,37 @@ def holdout_table(selection: "Selection") -> Table:
         [f"{_TITLES[name]} (over budget)" if model.row["over_budget"] else _TITLES[name], *cells(model)]
         for name, model in selection.models.items()
     ]
-    return Table(f"The refitted models, by {metric_title(metric)}", headers, rows)
+    return Table(f"The refitted models, by {unit.title}", headers, rows)
 
 
-def bargain(selection: "Selection") -> str:
-    chosen, best, metric = selection.models["chosen"], selection.models["most_accurate"], selection.search.scoring_
+def bargain(selection: Selection) -> str:
+    chosen, best, unit = selection.models["chosen"], selection.models["most_accurate"], selection.search.metric_.unit
     start = f"Chose {chosen.row['id']}: {chosen.soc:,} operations and {chosen.size:,} stored numbers."
     if chosen.row.name == best.row.name:
         return f"{start} It is also the most accurate."
     drop, low, high = (f"{100 * chosen.row[name]:.1f}" for name in ("drop", "drop_low", "drop_high"))
-    lost = f"{drop}% more error" if is_error(metric) else f"{drop} points less"
+    lost = f"{drop}% more error" if unit.is_error else f"{drop} points less"
     saved = f"{best.soc - chosen.soc:,} of its {best.soc:,} operations"
     return f"{start}\nAgainst the most accurate model it saves {saved}, for {lost} on the folds (95%: {low} to {high})."
 
 
-def terminal_text(selection: "Selection") -> str:
+def terminal_text(selection: Selection) -> str:
     warnings = "\n".join(f"Warning: {line}" for line in cautions(selection))
-    parts = [
+    sections = [
         warnings,
         "\n".join(data_lines(selection)),
         frontier_table(selection).text(),
         holdout_table(selection).text(),
         bargain(selection),
     ]
-    return "\n".join(map(printable, "\n\n".join(filter(None, parts)).split("\n")))
+    return "\n".join(map(printable, "\n\n".join(filter(None, sections)).split("\n")))
 
 
-def as_json(selection: "Selection") -> dict[str, Any]:
-    metric, table = selection.search.scoring_, selection.table
+def as_json(selection: Selection) -> dict[str, Any]:
+    unit, table = selection.search.metric_.unit, selection.table
 
     def reported(score: float) -> float | None:
-        return (abs(score) if is_error(metric) else score) if isfinite(score) else None
+        return (abs(score) if unit.is_error else score) if isfinite(score) else None
 
     def candidate(row: Any) -> dict[str, Any]:
         return {
@@ -180,10 +173,8 @@ def as_json(selection: "Selection") -> dict[str, Any]:
             "score": reported(row["score"]),
         }
 
-    def refitted(model: "Scored") -> dict[str, Any]:
-        interval = [
-            reported(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=is_error(metric))
-        ]
+    def refitted(model: Scored) -> dict[str, Any]:
+        interval = [reported(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=unit.is_error)]
         return candidate(model.row) | {
             "soc": model.soc,
             "size": model.size,
@@ -197,7 +188,7 @@ def as_json(selection: "Selection") -> dict[str, Any]:
         "holdout_rows": len(selection.holdout),
         "target": table.y.name,
         "task": selection.search.task_,
-        "scoring": metric.removeprefix("neg_"),
+        "scoring": selection.search.scoring_.removeprefix("neg_"),
         "columns": list(table.X.columns),
         "left_out": table.left_out,
         "group": None if table.ordering.groups is None else table.ordering.groups.name,

@@ -1,7 +1,7 @@
 """Learn each column's categories, gaps and range from the training rows, for the named families."""
 
 from dataclasses import replace
-from typing import Any, NamedTuple, Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -22,13 +22,6 @@ _NEW_ONES_ARE_ORDINARY = 0.25
 _DAYS_IN_A_YEAR = 365.2425
 
 
-class Contents(NamedTuple):
-    """What a column of the whole table holds. A fold's rows alone may be too few to tell."""
-
-    kind: str  # number, date or text
-    has_empty: bool
-
-
 def as_frame(X: Any) -> pd.DataFrame:
     if issparse(X):
         raise InputError("The named families take dense input, not a sparse matrix: call X.toarray().")
@@ -40,24 +33,28 @@ def as_frame(X: Any) -> pd.DataFrame:
     return X
 
 
-def contents_of(X: Any) -> list[Contents]:
-    return [Contents(_kind(column), bool(column.isna().any())) for _, column in as_frame(X).items()]
+def kinds_of(X: Any) -> list[Column]:
+    """Whether each column holds numbers, dates or text, and has empty cells. A fold may be too small to tell."""
+    return [
+        _kind(name if isinstance(name, str) else f"x{place}", cells)
+        for place, (name, cells) in enumerate(as_frame(X).items())
+    ]
 
 
-def _kind(column: pd.Series) -> str:
-    holds = pd.api.types.infer_dtype(column)
+def _kind(name: str, cells: pd.Series) -> Column:
+    holds, column = pd.api.types.infer_dtype(cells), Column(name, may_be_empty=bool(cells.isna().any()))
     if holds in ("datetime64", "datetime", "date"):
-        return "date"
+        return replace(column, is_date=True)
     if holds in ("floating", "integer", "mixed-integer-float", "decimal", "empty"):
-        return "number"
-    if holds not in ("string", "boolean", "categorical"):
-        counts = column.dropna().map(type).value_counts()
-        row = int(np.argmax(column.notna() & (column.map(type) == counts.index[-1])))
-        raise TypeError(
-            f"Column {column.name!r}, row {row + 1} holds {column.iloc[row]!r}. The argument must be all strings, "
-            "all numbers or all dates in each column."
-        )
-    return "text"
+        return column
+    if holds in ("string", "boolean", "categorical"):
+        return replace(column, categories=[])
+    counts = cells.dropna().map(type).value_counts()
+    row = int(np.argmax(cells.notna() & (cells.map(type) == counts.index[-1])))
+    raise TypeError(
+        f"Column {cells.name!r}, row {row + 1} holds {cells.iloc[row]!r}. The argument must be all strings, "
+        "all numbers or all dates in each column."
+    )
 
 
 class TableEncoder(TransformerMixin, BaseEstimator):
@@ -66,18 +63,16 @@ class TableEncoder(TransformerMixin, BaseEstimator):
     `transform` reads the columns in `used_`, which are all until the model behind it is known.
     """
 
-    def __init__(self, contents: list[Contents] | None = None) -> None:
-        self.contents = contents
+    def __init__(self, kinds: list[Column] | None = None) -> None:
+        self.kinds = kinds
 
     def fit(self, X: Any, y: object = None) -> Self:
         frame = as_frame(X)
         validate_data(self, frame, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{place}" for place in range(frame.shape[1])])
         self.columns_ = [
-            _category_column(name, cells) if contents.kind == "text" else _number_column(name, cells, contents.kind)
-            for name, (_, cells), contents in zip(
-                names, frame.items(), self.contents or contents_of(frame), strict=True
-            )
+            _number_column(name, cells, kind.is_date) if kind.categories is None else _category_column(name, cells)
+            for name, (_, cells), kind in zip(names, frame.items(), self.kinds or kinds_of(frame), strict=True)
         ]
         self.used_ = list(range(len(names)))
         return self
@@ -99,15 +94,15 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         return rows
 
 
-def _number_column(name: str, cells: pd.Series, kind: str) -> Column:
-    column = Column(name, may_be_empty=True, is_date=kind == "date")
+def _number_column(name: str, cells: pd.Series, is_date: bool) -> Column:
+    column = Column(name, may_be_empty=True, is_date=is_date)
     values = column.take(cells).values
     filled = values[~np.isnan(values)]
     # A model that sees only empty cells learns no more of them than one that sees none.
     may_be_empty = 0 < len(filled) < len(values)
     low, middle, high = np.quantile(filled, [0, 0.5, 1], method="lower").tolist() if len(filled) else (0.0, 0.0, 0.0)
     column = replace(column, may_be_empty=may_be_empty, stand_in=middle, range=[low, high])
-    if not column.is_date:
+    if not is_date:
         return column
     earliest, latest = (1970 + int(days // _DAYS_IN_A_YEAR) for days in (low, high))
     return replace(column, form=Form(first_year=Form.century_around(earliest, latest)))

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import partial
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,13 +22,16 @@ _SETTLED = 0.05
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SparseLinear(PathModel):
-    """A sum of `size` terms, for a regression or two classes. A categorical column is one term, a table.
+    """A sum of up to `terms` terms, for a regression or two classes. A categorical column is one term, a table.
 
     `style` says what else is on offer: "logs" of skewed columns, also "bends" such as max(age, 30), or
     only "bins", which makes a scorecard. The other parameters are those of `PathModel`.
     """
 
+    terms: int = 8
     style: str = "logs"
+
+    path_parameter: ClassVar[str] = "terms"
 
     def _grow(self, rows: Rows) -> Path:
         target = rows.target
@@ -37,14 +41,14 @@ class SparseLinear(PathModel):
         x = np.vstack([np.ones(x.shape[1]), x])
         groups = [1 + np.flatnonzero(basis.group == group) for group in np.unique(basis.group)]
         chosen, weights = np.zeros(1, dtype=np.intp), target.start()
-        for size in ladder(self.size, 1.2):
-            n_new = min(size, len(groups)) - len(np.unique(basis.group[chosen[1:] - 1]))
+        for terms in ladder(self.terms, 1.2):
+            n_new = min(terms, len(groups)) - len(np.unique(basis.group[chosen[1:] - 1]))
             if n_new:
                 target.adapt(weights[None] @ x[chosen], softness=1.0)
                 added = _best_groups(basis, x, groups, chosen, weights, target, n_new)
                 chosen = np.append(chosen, added)
                 weights = refit(x[chosen], np.append(weights, np.zeros(len(added))), target)
-            yield size, Network(basis.subset(chosen[1:] - 1), [weights[None, 1:]], [weights[:1]])
+            yield terms, Network(basis.subset(chosen[1:] - 1), [weights[None, 1:]], [weights[:1]])
 
 
 def _penalties(n: int) -> Floats:

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import ClassVar
 
 import numpy as np
 
@@ -17,14 +18,14 @@ _RATIO, _LONGEST_LADDER = 1.3, 100_000
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PrunedNetwork(PathModel):
-    """A network with at most `size` weights, where a categorical column's table counts as one.
+    """A network with at most so many `weights`, where a categorical column's table counts as one.
 
     It starts with the hidden `layers`, "relu" or "sigmoid", and with direct links from the columns to the outputs.
     After `steps` batches its path runs downwards. Training adds `noise` standard deviations to the inputs, and
     an L1 penalty of `alpha`. The other parameters are those of `PathModel`.
     """
 
-    size: int = 40
+    weights: int = 40
     layers: Sequence[int] = (8,)
     activation: str = "relu"
     noise: float = 0.03
@@ -32,18 +33,21 @@ class PrunedNetwork(PathModel):
     steps: int = 600
     max_rows: int = 50_000
 
+    path_parameter: ClassVar[str] = "weights"
+
     def _grow(self, rows: Rows) -> Path:
         basis, x = make_basis(rows, "tamed", _MOST_FEATURES)
         training = Training(basis, x, rows, self.layers, self.activation, self.noise, self.alpha)
         training.train(self.steps)
-        # From the table's own shape, so that every fold starts at the same size.
+        # From the table's own shape, so that every fold starts at the same place.
         widths = [min(rows.X.shape[1], _MOST_FEATURES), *self.layers, rows.target.width]
-        most = sum(a * b for a, b in pairwise(widths)) + widths[0] * widths[-1] * bool(self.layers)
-        sizes = ladder(_LONGEST_LADDER, _RATIO, smallest=2)
-        for size in [*(each for each in sizes[::-1] if self.size < each < most * _RATIO), self.size]:
-            if _prune(training, size):
+        direct_links = widths[0] * widths[-1] if self.layers else 0
+        most = sum(a * b for a, b in pairwise(widths)) + direct_links
+        rungs = ladder(_LONGEST_LADDER, _RATIO, smallest=2)
+        for n_weights in [*(each for each in rungs[::-1] if self.weights < each < most * _RATIO), self.weights]:
+            if _prune(training, n_weights):
                 training.train(self.steps // 8, vigour=0.6)
-            yield size, training.result()
+            yield n_weights, training.result()
 
 
 def _input_groups(training: Training) -> list[Ints]:
@@ -54,17 +58,17 @@ def _input_groups(training: Training) -> list[Ints]:
     return [np.append(starts, own[len(basis) :]) if layer in (0, last) else own for layer, own in enumerate(inputs)]
 
 
-def _prune(training: Training, size: int) -> bool:
-    """Keep the `size` weights whose loss would hurt most. Says whether any went."""
+def _prune(training: Training, n_weights: int) -> bool:
+    """Keep the `n_weights` whose loss would hurt most. Says whether any went."""
     network, masks, starts = training.network, training.masks, _input_groups(training)
-    if sum(mask[:, own].sum() for mask, own in zip(masks, starts, strict=True)) <= size:
+    if sum(mask[:, own].sum() for mask, own in zip(masks, starts, strict=True)) <= n_weights:
         return False
     inputs, deltas = training.backward(*training.sample(_JUDGING_ROWS))
     harm = [
         np.add.reduceat(weights**2 * values.var(axis=1) * (delta**2).mean(axis=1)[:, None], own, axis=1)
         for weights, values, delta, own in zip(network.weights, inputs, deltas, starts, strict=True)
     ]
-    least = np.sort(np.concatenate([each.ravel() for each in harm]))[-size - 1]
+    least = np.sort(np.concatenate([each.ravel() for each in harm]))[-n_weights - 1]
     for layer, (weights, bias) in enumerate(zip(network.weights, network.biases, strict=True)):
         masks[layer] &= np.repeat(harm[layer] > least, np.diff(starts[layer], append=weights.shape[1]), axis=1)
         if layer:

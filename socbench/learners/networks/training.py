@@ -41,7 +41,8 @@ class Training:
         widths = [len(x), *layers]
         weights = [self.random.normal(0, spread / np.sqrt(max(a, 1)), (b, a)) for a, b in pairwise(widths)]
         biases = [self.random.normal(0, 0.3 * spread, len(each)) for each in weights]
-        outputs = self.random.normal(0, 0.1, (self.target.width, len(x) + widths[-1] * bool(weights)))
+        n_last_units = widths[-1] if weights else 0
+        outputs = self.random.normal(0, 0.1, (self.target.width, len(x) + n_last_units))
         outputs[:, : len(x)] = 0
         self.network = _as_type(Network(basis, [*weights, outputs], [*biases, self.target.start()], activation), "f4")
         self.masks: list[Any] = [np.ones(each.shape, dtype=bool) for each in self.network.weights]

@@ -1,6 +1,7 @@
 """A few boosted trees, whose leaves are fitted again together."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -16,24 +17,27 @@ _MOST_COLUMNS, _FEWEST_ROWS, _SKETCH = 40, 3, 3
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class RefittedBoosting(PathModel):
-    """`size` trees of `depth` levels, with splits on sets of categories and one vector leaf for many classes.
+    """So many `trees` of `depth` levels, with splits on sets of categories and one vector leaf for many classes.
 
-    Each new tree is shrunk by `learning_rate`. At each size, all the leaves are fitted again `sweeps` times.
+    Each new tree is shrunk by `learning_rate`. At each place, all the leaves are fitted again `sweeps` times.
     The other parameters are those of `PathModel`.
     """
 
+    trees: int = 8
     depth: int = 3
     learning_rate: float = 0.5
     sweeps: int = 1
     max_rows: int = 50_000
+
+    path_parameter: ClassVar[str] = "trees"
 
     def _grow(self, rows: Rows) -> Path:
         binned, target, base = BinnedRows(rows), rows.target, rows.target.start()
         scores = np.repeat(base[:, None], len(rows.X), axis=1)
         trees: list[Tree] = []
         leaves: list[Ints] = []
-        for size in ladder(self.size, 1.3):
-            while len(trees) < size:
+        for n_trees in ladder(self.trees, 1.3):
+            while len(trees) < n_trees:
                 target.adapt(scores)
                 direction, curvature = target.newton(scores)
                 penalty, least = self._penalty(curvature), _FEWEST_ROWS * float(curvature.mean())
@@ -44,15 +48,15 @@ class RefittedBoosting(PathModel):
                 scores += step.take(at, axis=1)
                 trees.append(replace(tree, values=step.T))
                 leaves.append(at)
-            for number in list(range(size)) * self.sweeps:
+            for number in list(range(n_trees)) * self.sweeps:
                 direction, curvature = target.newton(scores)
                 # The more trees share the work, the less each leaf should do.
-                penalty = self._penalty(curvature) * size**0.5
+                penalty = self._penalty(curvature) * n_trees**0.5
                 step = _leaf_steps(direction, curvature, leaves[number], trees[number].values.T, penalty)
                 step = _lowering(step, target, scores, leaves[number], trees[number].values.T, penalty)
                 scores += step.take(leaves[number], axis=1)
                 trees[number] = replace(trees[number], values=trees[number].values + step.T)
-            yield size, Ensemble(trees[:], base)
+            yield n_trees, Ensemble(trees[:], base)
 
     def _penalty(self, curvature: Floats) -> float:
         """As if a leaf held a few more rows that pull it to zero."""

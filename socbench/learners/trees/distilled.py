@@ -1,6 +1,7 @@
 """A deep model tree that learns from a dearer teacher, on many more rows than the table has."""
 
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -24,16 +25,18 @@ _BEYOND_CONSTANT = 2
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DistilledTree(PathModel):
-    """A model tree whose splits and leaf take `size` operations, for a regression or two classes.
+    """A model tree whose splits and leaf take at most `budget` operations, for a regression or two classes.
 
     The teacher, a network and boosted trees, trains on the same rows and then labels `n_rows` mixtures of
-    neighbouring ones. Of the trees within the size, the one closest to it on further mixtures is taken.
+    neighbouring ones. Of the trees within the budget, the one closest to it on further mixtures is taken.
     The other parameters are those of `PathModel`.
     """
 
-    size: int = 21
+    budget: int = 21
     n_rows: int = 10_000
     max_rows: int = 20_000
+
+    path_parameter: ClassVar[str] = "budget"
 
     def _grow(self, rows: Rows) -> Path:
         if rows.target.width > 1:
@@ -50,18 +53,18 @@ class DistilledTree(PathModel):
         students = []
         for n_terms in _STUDENTS[: np.searchsorted(_STUDENTS, X.shape[1]) + 1]:
             leaf = 2 * min(n_terms, X.shape[1]) + 1
-            depth = min(deepest, max((self.size - leaf) // 2, 1))
-            for levels, tree in SparseModelTrees(size=depth, n_terms=n_terms, min_leaf=_ROWS_IN_A_LEAF)._grow(lesson):
+            depth = min(deepest, max((self.budget - leaf) // 2, 1))
+            for levels, tree in SparseModelTrees(depth=depth, terms=n_terms, min_leaf=_ROWS_IN_A_LEAF)._grow(lesson):
                 students.append((float(np.abs(tree.scores(judging) - judged).mean()), 2 * levels + leaf, tree))
         cheapest = min(cost for _, cost, _ in students)
-        for size in [*range(9, self.size, 2), self.size]:
-            affordable = [student for student in students if student[1] <= max(size, cheapest)]
-            yield size, min(affordable, key=lambda student: student[:2])[2]
+        for budget in [*range(9, self.budget, 2), self.budget]:
+            affordable = [student for student in students if student[1] <= max(budget, cheapest)]
+            yield budget, min(affordable, key=lambda student: student[:2])[2]
 
     def _teach(self, rows: Rows, X: Floats) -> Floats:
         is_small = len(rows.X) < 1000
-        network = PrunedNetwork(size=10**6, layers=(32,), steps=400 if is_small else 1000)
-        trees = RefittedBoosting(size=20 if is_small else 40, depth=4, learning_rate=0.3, sweeps=0)
+        network = PrunedNetwork(weights=10**6, layers=(32,), steps=400 if is_small else 1000)
+        trees = RefittedBoosting(trees=20 if is_small else 40, depth=4, learning_rate=0.3, sweeps=0)
         first, second = (list(teacher._grow(rows))[-1][1].scores(X) for teacher in (network, trees))
         scores = 0.7 * first + 0.3 * second
         if self.loss != "log_loss":

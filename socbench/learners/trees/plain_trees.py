@@ -58,21 +58,22 @@ class _Centred:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class PrunedTree(PathModel):
-    """A decision tree of depth `size`, with splits on sets of categories and at least `min_leaf` rows in a leaf.
+    """A tree of at most this `depth`, with splits on sets of categories and at least `min_leaf` rows in a leaf.
 
     For the absolute error, a leaf holds its rows' median. The other parameters are those of `PathModel`.
     """
 
-    size: int = 5
+    depth: int = 5
     min_leaf: int = 5
 
+    path_parameter: ClassVar[str] = "depth"
     counts_rows: ClassVar[bool] = True
 
     def _grow(self, rows: Rows) -> Path:
         centred = _Centred(rows)
         X, target = centred.X, rows.target
         options = {
-            "max_depth": max(_DEEPEST, self.size),
+            "max_depth": max(_DEEPEST, self.depth),
             "min_samples_leaf": self.min_leaf,
             "random_state": rows.random,
         }
@@ -88,7 +89,7 @@ class PrunedTree(PathModel):
             model = DecisionTreeRegressor(**options).fit(X, tamed)
             tree = model.tree_
             values = _medians(model, X, y) if self.loss == "absolute_error" else tree.value[:, 0]
-        for depth in ladder(self.size, 1.15):
+        for depth in ladder(self.depth, 1.15):
             yield depth, Ensemble([centred.cut(tree, depth, values)], effects=centred.effects)
 
 
@@ -103,7 +104,7 @@ def _medians(model: Any, X: Any, y: Floats) -> Floats:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class VotingTrees(PathModel):
-    """`size` randomised trees of at most `depth` levels, each of which splits its vote among the classes.
+    """So many randomised `trees` of at most `depth` levels, each of which splits its vote among the classes.
 
     The first tree's leaves hold their shares of the real rows. Each later one gives more weight to the rows that
     those before it got wrong, and its leaves make up for what they fell short by. The mean is the
@@ -114,11 +115,13 @@ class VotingTrees(PathModel):
     """
 
     loss: str = "log_loss"
+    trees: int = 8
     depth: int = 12
     n_directions: int = 0
     mixed: bool = False
     max_rows: int = 20_000
 
+    path_parameter: ClassVar[str] = "trees"
     gives_shares: ClassVar[bool] = True
 
     def _grow(self, rows: Rows) -> Path:
@@ -137,8 +140,8 @@ class VotingTrees(PathModel):
         # For each row and class, how far the sum of the trees so far is below the truth.
         shortfall, doubt = np.zeros_like(truth), _DOUBT * self.shares_
         made_up = min(self.shares_.min() / _RARE, 1.0) ** 2
-        for size in ladder(self.size, 1.3):
-            while len(trees) < size:
+        for n_trees in ladder(self.trees, 1.3):
+            while len(trees) < n_trees:
                 # Breiman's arcing, but milder, since the leaves correct mistakes too.
                 weight = target.weight * (1 + mistakes)
                 model = DecisionTreeClassifier(
@@ -158,8 +161,8 @@ class VotingTrees(PathModel):
                 values = shares if target.width > 1 else shares[:, 1:] + doubt[1]
                 trees.append(centred.cut(model.tree_, self.depth, values))
             # Of many classes the doubt is added once, so that most of a leaf's shares stay 0 and cost nothing.
-            base = size * doubt if target.width > 1 else None
-            yield size, Ensemble(trees[:], base, centred.effects, directions=directions, total=size)
+            base = n_trees * doubt if target.width > 1 else None
+            yield n_trees, Ensemble(trees[:], base, centred.effects, directions=directions, total=n_trees)
 
 
 def _node_shares(fitted: Any, leaves: Ints, wanted: Floats, weight: Floats) -> Floats:

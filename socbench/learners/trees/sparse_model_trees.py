@@ -1,6 +1,8 @@
 """Model trees whose leaves use only a few columns: one tree at each depth, or a few boosted ones."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from typing import ClassVar
 
 import numpy as np
 
@@ -14,22 +16,25 @@ from socbench.learners.trees.growth import Grower
 from socbench.learners.trees.pruning import ModelTree, cut, flatten
 
 _MOST_FEATURES, _SMOOTHING, _LEARNING_RATE = 200, 8.0, 0.8
+# From the scores so far, and the part of them that the new tree need not give again.
+_Growers = Callable[[Floats, Floats], Grower]
+_Steps = Iterator[tuple[int, list[ModelTree]]]
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class SparseModelTrees(PathModel):
-    """Trees with linear leaves on `n_terms` columns, for a regression or two classes.
+    """A tree of at most this `depth`, with linear leaves on `terms` columns, for a regression or two classes.
 
-    Without a `depth`, one tree of depth `size`; with one, `size` boosted trees, each with its own columns.
     A categorical column splits on sets, and is a table in a leaf. A leaf has at least `min_leaf` rows.
     The other parameters are those of `PathModel`.
     """
 
-    size: int = 4
-    n_terms: int = 4
-    depth: int | None = None
+    depth: int = 4
+    terms: int = 4
     max_rows: int = 50_000
     min_leaf: int = 8
+
+    path_parameter: ClassVar[str] = "depth"
 
     def _grow(self, rows: Rows) -> Path:
         target = rows.target
@@ -46,30 +51,41 @@ class SparseModelTrees(PathModel):
             working = (scores - offset)[0] + np.clip(direction / curvature, -8, 8)
             weight = curvature / curvature.mean()
             return Grower(
-                X, working, weight, min_leaf_weight=self.min_leaf, alpha=5, max_bins=16, max_regressors=self.n_terms
+                X, working, weight, min_leaf_weight=self.min_leaf, alpha=5, max_bins=16, max_regressors=self.terms
             )
 
-        start = target.start()
-        if self.depth is None:
-            root, best, lowest = grower(pilot, 0 * pilot).grow(self.size), [], np.inf
-            for depth in range(1, self.size + 1):
-                tree = flatten(cut(root, depth, True), _SMOOTHING, False)
-                tree, scores = _lowering(tree, X, target, 0 * pilot, start, 1.0)
-                if (loss := target.losses(scores).sum()) < lowest:
-                    best, lowest = [tree], loss
-                yield depth, _ensemble(best, basis, effects)
-            return
+        for place, trees in self._steps(grower, X, target, pilot):
+            yield place, _ensemble(trees, basis, effects)
+
+    def _steps(self, grower: _Growers, X: Floats, target: Target, pilot: Floats) -> _Steps:
+        root, best, lowest = grower(pilot, 0 * pilot).grow(self.depth), [], np.inf
+        for depth in range(1, self.depth + 1):
+            tree = flatten(cut(root, depth, True), _SMOOTHING, False)
+            tree, scores = _lowering(tree, X, target, 0 * pilot, target.start(), 1.0)
+            if (loss := target.losses(scores).sum()) < lowest:
+                best, lowest = [tree], loss
+            yield depth, best
+
+
+@dataclass(eq=False, repr=False, kw_only=True)
+class BoostedModelTrees(SparseModelTrees):
+    """So many boosted `trees` of that kind, each with its own columns."""
+
+    trees: int = 4
+
+    path_parameter: ClassVar[str] = "trees"
+
+    def _steps(self, grower: _Growers, X: Floats, target: Target, pilot: Floats) -> _Steps:
         trees: list[ModelTree] = []
-        scores = 0 * pilot
-        for size in ladder(self.size, 1.3):
-            while len(trees) < size:
+        scores, start = 0 * pilot, target.start()
+        for n_trees in ladder(self.trees, 1.3):
+            while len(trees) < n_trees:
                 root = grower(scores if trees else pilot, scores).grow(self.depth)
                 tree = flatten(cut(root, self.depth, False), _SMOOTHING, False)
-                tree, scores = _lowering(
-                    tree, X, target, scores, *((0 * start, _LEARNING_RATE) if trees else (start, 1.0))
-                )
+                constant, rate = (0 * start, _LEARNING_RATE) if trees else (start, 1.0)
+                tree, scores = _lowering(tree, X, target, scores, constant, rate)
                 trees.append(tree)
-            yield size, _ensemble(trees, basis, effects)
+            yield n_trees, trees
 
 
 def _lowering(

@@ -1,0 +1,29 @@
+"""Tell the user of the candidates that raised."""
+
+import warnings
+
+import numpy as np
+import pandas as pd
+from sklearn.exceptions import FitFailedWarning
+
+from socbench.errors import NoCandidateError
+
+
+def report_failures(results: pd.DataFrame, is_named: list[bool]) -> None:
+    """Raise if nothing but the constant is left, and else warn of the user's own candidates that failed."""
+    is_failed, is_constant = results["status"] == "failed", results["family"] == "constant"
+    others = results if is_constant.all() else results[~is_constant]
+    if is_failed[others.index].all():
+        raise NoCandidateError(f"Every candidate failed. {_commonest_failure(others)}")
+    if is_failed.any() and not (results["status"] == "ok").any():
+        raise NoCandidateError(f"No candidate finished. {_commonest_failure(results[is_failed])}")
+    if len(own := results[is_failed & ~is_constant & ~np.array(is_named)]):
+        causes = [_commonest_failure(rows) for _, rows in own.groupby("family", sort=False)]
+        lines = [f"{len(own):,} of your candidates failed, and `results_` has their reasons.", *causes]
+        warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=4)
+
+
+def _commonest_failure(failed: pd.DataFrame) -> str:
+    same = max((rows for _, rows in failed.groupby("reason", sort=False)), key=len)
+    more = f" and {len(same) - 1:,} more" if len(same) > 1 else ""
+    return f"{same['id'].iloc[0]}{more} raised {same['reason'].iloc[0]}"

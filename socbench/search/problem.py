@@ -1,0 +1,115 @@
+"""What the families may know of a table when they plan their candidates."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from socbench.calculation.schema import Column
+from socbench.learners.base import PathModel
+from socbench.learners.basis import skewness
+from socbench.learners.networks.pruned_network import PrunedNetwork
+from socbench.learners.wild import NO_LIMITS, Bools, Limits, tame_range, wild_cells
+from socbench.search.families import Family, PathFamily
+from socbench.search.positive import Positive
+from socbench.search.scoring import Metric
+from socbench.tables.encoding import as_frame, kinds_of
+
+# A slow learner's sample is cut down until its rows times its columns are about this many.
+MOST_CELLS = 2_000_000
+# Below these many rows the folds can tell fewer large models apart, so fewer are tried.
+_SMALL, _TINY = 1000, 400
+# So many wild cells in one column may be a real group of rows, from which a model can learn.
+_WILD_GROUP = 4
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The columns' kinds and wild cells, from all the rows that the folds or the holdout will meet, and no target."""
+
+    kinds: list[Column]
+    limits: tuple[Limits, ...]
+    wild: dict[int, Bools]  # by the place of a column of numbers or dates
+
+    @classmethod
+    def of(cls, X: Any) -> "Survey":
+        """This is also where a bad cell is refused, so that the error names the user's own row."""
+        frame = as_frame(X)
+        kinds, wild = kinds_of(frame), {}
+        limits = [NO_LIMITS] * len(kinds)
+        for place, kind in enumerate(kinds):
+            if kind.categories is None:
+                x = replace(kind, may_be_empty=True).take(frame.iloc[:, place]).values
+                wild[place] = wild_cells(x)
+                limits[place] = tame_range(x, wild[place])
+        return cls(kinds, tuple(limits), wild)
+
+
+@dataclass(frozen=True)
+class Problem:
+    """`options` go to every `PathModel`."""
+
+    n_rows: int
+    n_classes: int  # 0 for a regression
+    kinds: list[Column]
+    metric: Metric
+    positive: Positive | None
+    second_class_rows: int  # of the second largest class
+    is_skewed: bool
+    has_wild_group: bool
+    options: dict[str, Any]
+    is_asked_for: bool = True  # whether the user named the family
+
+    @classmethod
+    def of(
+        cls, survey: Survey, y: Any, task: str, metric: Metric, seed: int, positive: Positive | None = None
+    ) -> "Problem":
+        loss, n_wild = metric.loss(task), [each.sum() for each in survey.wild.values()]
+        options: dict[str, Any] = {
+            "loss": loss,
+            "categorical": tuple(place for place, kind in enumerate(survey.kinds) if kind.categories is not None),
+            "limits": survey.limits,
+            # A stated threshold takes the place of class weights, which would move it.
+            "balanced": metric.is_balanced and not (positive and positive.threshold),
+            "random_state": seed,
+        }
+        if positive:
+            options |= {"positive": positive.place, "threshold": positive.threshold}
+        if task == "classification":
+            options["classes"], counts = np.unique(y, return_counts=True)
+            n_classes, second_class_rows, is_skewed = len(counts), int(np.sort(counts)[-2]), False
+        else:
+            is_wild = wild_cells(y := y.astype(float))
+            n_wild.append(is_wild.sum())
+            options["target_limits"] = tame_range(y, is_wild)
+            n_classes, second_class_rows, is_skewed = 0, 0, loss == "absolute_error" and _is_skewed(y[~is_wild])
+        has_wild_group = bool(max(n_wild, default=0) >= _WILD_GROUP)
+        return cls(
+            len(y), n_classes, survey.kinds, metric, positive, second_class_rows, is_skewed, has_wild_group, options
+        )
+
+    @property
+    def is_small(self) -> bool:
+        return self.n_rows < _SMALL
+
+    @property
+    def is_tiny(self) -> bool:
+        return self.n_rows < _TINY
+
+    @property
+    def n_columns(self) -> int:
+        return len(self.kinds)
+
+    def paths(self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
+        """A path to `end` for each of the settings. Also with a log on a skewed target, and untamed if wild."""
+        model = kind(**self.options, **fixed).at(end)
+        # A network takes the same number of batches from any number of rows, so only memory limits it.
+        cells = MOST_CELLS * (10 if kind is PrunedNetwork else 1)
+        model.max_rows = min(model.max_rows, max(cells // self.n_columns, 2000))
+        logs: list[dict[str, Any]] = [{}, {"log_target": True}] if self.is_skewed else [{}]
+        variants = [*logs, {"tame": False}] if self.has_wild_group else logs
+        return [PathFamily("", model, own | variant) for own in settings or [{}] for variant in variants]
+
+
+def _is_skewed(y: Any) -> bool:
+    return bool(y.min() > 0 and skewness(y) > max(1, 2 * abs(skewness(np.log(y)))))

@@ -6,7 +6,6 @@ import pytest
 from comparisons.your_tables import TableCandidate, TableModel
 
 from socbench.plugin.model_benchmark import describe_rows
-from socbench.search.scoring import Metric
 from socbench.selection.table_search import search_table
 from socbench.tables.training_table import Roles, training_table
 from socbench.tables.user_table import READERS, UserTable
@@ -25,7 +24,7 @@ def test_table(path, n_jobs, soc_record, gate_results):
     file = UserTable(path)
     table = training_table(file, Roles(target=file.names[-1]))
     selection = search_table(table, n_jobs=n_jobs)
-    results, metric = selection.search.results_, Metric.of(selection.search.scoring_)
+    results, metric = selection.search.results_, selection.search.metric_
     candidates = results[["id", "family", "status", "score", "soc", "size", "over_budget"]].to_dict("records")
     soc_record(*(TableCandidate(path.name, **each) for each in candidates))
     for role, model in selection.models.items():

@@ -273,7 +273,7 @@ class TradeoffSearchCV(BaseEstimator):
         encoded = [Fold.of(X, y, split).encoded(self._kinds) for split in splits] if self._kinds else raw
         # A fit that has to be stopped would take the others of its job with it.
         pairs = [replace(pair, shares_first_steps=not self.time_limit, positive=self._positive) for pair in pairs]
-        return [(family, encoded) for family in named] + [(pair, raw) for pair in pairs]
+        return [*((family, encoded) for family in named), *((pair, raw) for pair in pairs)]
 
     def _evaluate(self, entries: list[Entry], pairs: list[GridFamily], deadline: float) -> None:
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
@@ -333,7 +333,6 @@ def _estimators(pairs: list[GridFamily]) -> list[Any]:
 
 @model_reader.register
 def _read(search: TradeoffSearchCV, build: Builder, features: Features) -> Outcome:
-    check_is_fitted(search)
     outcome = read_model(search.best_estimator_, build, features)
     # Without a threshold, a pair has not been told whose probability to show.
     return replace(outcome, positive=search._positive.place) if search._positive else outcome

@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from socbench.errors import NoCandidateError
 from socbench.paper.printed import Printed
-from socbench.paper.rankings import ranking_holds
+from socbench.paper.rankings import is_clear, possible_winners, ranking_holds
 from socbench.paper.verdicts import judge
 from socbench.search.choice import Limits, choose, elbow, frontier
 
@@ -76,3 +76,18 @@ def test_verdict_at_the_edge_of_each_tolerance(printed, ours, word):
 def test_ranking(kind, holds):
     subject, rival = {"score": -2.1, "count": 11}, {"score": -2.0, "count": 90}
     assert ranking_holds(kind, subject, [rival], columns=4) == holds
+
+
+@pytest.mark.parametrize(
+    ("kind", "rival", "clear"),
+    [
+        ("most_accurate", [(0.87, 50)], True),
+        ("most_accurate", [(0.93, 50)], True),
+        ("most_accurate", [(0.89, 50)], False),
+        ("cheapest", [(0.9, 50), (0.88, 5)], True),
+        ("cheapest", [(0.9, 50), (0.895, 5)], False),
+    ],
+)
+def test_a_ranking_is_clear_only_beyond_the_noise(kind, rival, clear):
+    ours, theirs = (table(*points).rename(columns={"soc": "count"}) for points in ([(0.9, 10)], rival))
+    assert is_clear(kind, possible_winners(ours, 0.01), [possible_winners(theirs, 0.01)], columns=4) == clear

@@ -2,17 +2,24 @@
 
 import csv
 import json
+import os
 import subprocess
 import sys
 
 import pytest
+from sklearn.datasets import load_wine
+from sklearn.model_selection import GridSearchCV
+from sklearn.neighbors import KNeighborsClassifier
+from test_docs import ROOT, blocks
 
 from socbench.reporting.table import Table
 
 
 def suite(folder, *arguments):
     command = [sys.executable, "-m", "socbench", "suite", "-q", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
+    # On these small parts, starting joblib's workers would take longer than the fits.
+    one_core = os.environ | {"LOKY_MAX_CPU_COUNT": "1"}
+    return subprocess.run(command, cwd=folder, env=one_core, capture_output=True, text=True, check=False)
 
 
 def read_table(path):
@@ -78,11 +85,86 @@ def test_the_users_tables_get_a_baseline_of_their_own(tmp_path):
     (tmp_path / "mine").mkdir()
     rows = [f"{n % 7},{n % 5},{'ab'[n % 7 > 2]}" for n in range(60)]
     (tmp_path / "mine" / "=a_b.csv").write_text("\n".join(["x,z,label", *rows]))
-    arguments = ["--socbench-tables=mine", "-k", "test_tables or (test_pair and iris-dt)"]
+    arguments = ["--socbench-tables=mine", "-k", "your_tables or (test_pair and iris-dt)"]
     assert "=a_b.csv]: it has no baseline" in suite(tmp_path, *arguments, "-n", "0").stdout
-    assert suite(tmp_path, *arguments[:2], "test_tables", "--socbench-update").returncode == 0
+    assert suite(tmp_path, *arguments[:2], "your_tables", "--socbench-update").returncode == 0
     pinned = json.loads((tmp_path / "socbench-baseline.json").read_text())["cases"]
     assert list(pinned) == ["benchmarks/test_tables.py::test_table[=a_b.csv]"]
     assert "3 passed" in suite(tmp_path, *arguments).stdout
     assert read_table(tmp_path / "results" / "tables.csv")[0]["table"] == "'=a_b.csv"
     assert (tmp_path / "results" / "table__a_b_csv.png").exists()
+
+
+def test_the_paper_comes_first_and_in_its_order(tmp_path):
+    lines = suite(tmp_path, "--collect-only").stdout.splitlines()
+    files = list(dict.fromkeys(line.split("::")[0] for line in lines if "::" in line))
+    assert [name.split("_", 2)[2] for name in files[:8]] == [
+        *("preprocessing.py", "training.py", "selection.py"),
+        *("table7.py", "table8.py", "table9.py", "table10.py", "claims.py"),
+    ]
+    assert list(dict.fromkeys(name.split("/")[1] for name in files)) == ["paper", "counting", "comparisons"]
+
+
+# Beside the manual's example: an estimator with a reader and no seed, one without a reader, and a table as they come.
+SECOND_PLUGIN = """
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import ExtraTreesClassifier
+from sklearn.linear_model import Ridge
+
+
+class Shifted(Ridge):
+    def predict(self, X):
+        return super().predict(X) + 1
+
+
+def shops():
+    x = np.random.default_rng(0).normal(size=80)
+    X = pd.DataFrame({"town": ["Oslo", "Bergen"] * 40, "area": np.where(x > 1.5, np.nan, x)}, index=range(100, 180))
+    return X, np.where(x > 0, "open", "shut")
+
+
+def pytest_socbench_estimators():
+    return {"extra": (ExtraTreesClassifier(3), {"max_depth": [1, 4]}), "shifted": (Shifted(), {})}
+
+
+def pytest_socbench_datasets():
+    return {"shops": shops}
+"""
+
+
+def test_plugins_add_estimators_and_data_sets(tmp_path):
+    [example] = blocks(ROOT / "docs" / "reproduction.md", "python")
+    assert len(example.splitlines()) <= 10
+    (tmp_path / "mine.py").write_text(example)
+    (tmp_path / "second.py").write_text(SECOND_PLUGIN)
+    (tmp_path / "numpy.py").write_text("raise SystemExit('a file in the folder shadows a library')")
+    plugins, results = ["-p", "mine", "-p", "second"], tmp_path / "results"
+    pairs = "wine-knn or wine-dt or shops-extra or servo-shifted"
+    run = suite(tmp_path, *plugins, "-k", pairs, "--socbench-update", "--benchmark-json=times.json")
+    assert run.returncode == 0, run.stdout + run.stderr
+
+    table8 = {(row["model"], row["figure"]): row for row in read_table(results / "table8.csv")}
+    X, y = load_wine(return_X_y=True)
+    knn = GridSearchCV(KNeighborsClassifier(), {"n_neighbors": [3, 9]}).fit(X, y)
+    assert table8["KNN", "paper's protocol"]["wine"] == f"{100 * knn.best_score_:.1f}"
+    assert float(table8["KNN", "leak-free folds"]["wine"]) > 90, "its columns are scaled there"
+    assert int(table8["extra", "exact count"]["shops"]) > 1
+    assert table8["DT", "Table 1 count"]["wine"]
+    uncounted = [row for row in read_table(results / "table7.csv") if row["model"] == "shifted"]
+    assert [row["figure"] for row in uncounted] == ["paper's protocol", "leak-free folds", "leak-free holdout"]
+    assert {row["note"] for row in read_table(results / "table9.csv")} == {"no count"}
+    assert {"KNN", "DT", "extra"} == {row["model"] for row in read_table(results / "table10.csv")}
+    assert len([row for row in read_table(results / "choices.csv") if row["among"] == "extra"]) == 2 * 16
+    assert all((results / f"frontier_{name}.png").exists() for name in ("wine", "shops", "servo"))
+    timed = {each["name"] for each in json.loads((tmp_path / "times.json").read_text())["benchmarks"]}
+    assert {"test_fit[wine-knn]", "test_predict[shops-extra]"} <= timed
+    pinned = json.loads((tmp_path / "socbench-baseline.json").read_text())["cases"]
+    assert len(pinned) == 8
+    assert pinned["benchmarks/test_gate.py::test_pair[servo-shifted-paper]"]["soc"] is None
+    assert pinned["benchmarks/test_gate.py::test_pair[wine-dt-leak_free]"]["plugins"] == ["mine"]
+
+    (tmp_path / "second.py").write_text(SECOND_PLUGIN.replace("+ 1", "+ 2"))
+    worse = suite(tmp_path, *plugins, "-k", f"test_pair and ({pairs})").stdout
+    assert "test_pair[servo-shifted-paper]: the score fell" in worse
+    assert "2 failed, 6 passed" in worse

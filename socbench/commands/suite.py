@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 # So that `-p mine` finds mine.py. The folder comes last, where no file of it can shadow a library.
-_WITH_THIS_FOLDER = "import os, sys, pytest; sys.path.append(os.getcwd()); sys.exit(pytest.console_main())"
+_WITH_THIS_FOLDER = "import os, sys, pytest; sys.path.append(os.getcwd()); sys.exit(pytest.main())"
 
 
 def suite_root() -> Path:

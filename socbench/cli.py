@@ -187,7 +187,7 @@ def _add_history(parser: ArgumentParser) -> None:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     add = _command(commands, "add", "history.add", "append runs to the history")
     check = _command(commands, "check", "history.check", "hold each environment's newest run against the baseline")
-    page = _command(commands, "page", "history.page", "write a page of trends")
+    page = _command(commands, "page", "history.page", "write a page of what regressed, and of each case's trends")
     table = _command(commands, "table", "history.table", "print some runs' scores and counts side by side")
     for each in (add, table):
         each.add_argument("results", type=Path, nargs="+", help="a run's results.json")
@@ -195,7 +195,6 @@ def _add_history(parser: ArgumentParser) -> None:
         each.add_argument("--history", type=Path, default="history.jsonl", metavar="FILE", help="default: %(default)s")
     add.add_argument("--commit", help="in place of the one that the run recorded")
     add.add_argument("--environment", metavar="NAME", help="in place of the one that the run recorded")
-    check.add_argument(
-        "--baseline", type=Path, default="expected/baseline.json", metavar="FILE", help="default: %(default)s"
-    )
+    for each in (check, page):
+        each.add_argument("--baseline", type=Path, metavar="FILE", help="default: expected/baseline.json")
     page.add_argument("--out", type=Path, default="history.html", metavar="FILE", help="default: %(default)s")

@@ -53,6 +53,7 @@ def test_a_good_night_on_which_only_the_prerelease_gave_nothing(night):
     assert summary.splitlines()[0].endswith("passed")
     assert f"within the tolerances in: {', '.join(MATRIX[:-1])}." in summary
     assert "prerelease, which may fail, wrote no results" in summary
+    assert "Nothing regressed." in Path("history/index.html").read_text()
 
 
 @pytest.mark.parametrize("missing", [MATRIX[1:2], MATRIX[:-1]], ids=["one", "all"])

@@ -2,11 +2,16 @@
 
 from argparse import Namespace
 from dataclasses import replace
+from pathlib import Path
 
 from socbench.errors import InputError
 from socbench.files import write_atomically
 from socbench.tracking.baseline import read_baseline
-from socbench.tracking.history import Run, add_runs, by_environment, read_history, regressions
+from socbench.tracking.cases import Case
+from socbench.tracking.findings import findings
+from socbench.tracking.history import Run, add_runs, by_environment, read_history
+
+_USUAL_BASELINE = Path("expected/baseline.json")
 
 
 def add(options: Namespace) -> None:
@@ -22,21 +27,29 @@ def _runs(options: Namespace) -> list[Run]:
     return runs
 
 
+def _baseline(path: Path) -> dict[str, Case]:
+    if not path.exists():
+        raise InputError(f"There is no baseline at {path}. Name one with --baseline.")
+    return read_baseline(path)
+
+
 def check(options: Namespace) -> int:
     runs = _runs(options)
-    if not options.baseline.exists():
-        raise InputError(f"There is no baseline at {options.baseline}. Name one with --baseline.")
-    faults = regressions(runs, read_baseline(options.baseline))
-    print("\n".join(faults) or f"The newest run is within the tolerances in: {', '.join(by_environment(runs))}.")
-    return int(bool(faults))
+    found = findings(runs, _baseline(options.baseline or _USUAL_BASELINE))
+    report = "\n".join(finding.text() for finding in found)
+    print(report or f"The newest run is within the tolerances in: {', '.join(by_environment(runs))}.")
+    return int(bool(found))
 
 
 def page(options: Namespace) -> None:
     from socbench.tracking.history_page import history_page
 
-    if options.out.resolve() == options.history.resolve():
-        raise InputError("--out would overwrite the history.")
-    write_atomically(options.out, history_page(_runs(options)))
+    baseline_path = options.baseline or _USUAL_BASELINE
+    for name, path in (("history", options.history), ("baseline", baseline_path)):
+        if options.out.resolve() == path.resolve():
+            raise InputError(f"--out would overwrite the {name}.")
+    baseline = _baseline(baseline_path) if options.baseline or baseline_path.exists() else None
+    write_atomically(options.out, history_page(_runs(options), baseline))
     print(f"Wrote {options.out}.")
 
 

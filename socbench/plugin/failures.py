@@ -11,9 +11,8 @@ from socbench.plugin.keys import plain_id
 from socbench.plugin.notice import Notice
 from socbench.plugin.paths import is_within, results_folder, usual_paths
 from socbench.plugin.survey import Survey
+from socbench.tracking.results import WHOLE_RUN
 
-# Stands in for a case's key where the fault is no single case's.
-WHOLE_RUN = "the run"
 # Marks the report of a test that failed only because its figures are outside the tolerances.
 OUTSIDE_TOLERANCE = "socbench_outside_tolerance"
 _RUNS_NO_TEST = (

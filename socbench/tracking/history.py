@@ -1,17 +1,18 @@
-"""The history: one line of JSON for each run, and what went wrong in it."""
+"""The history: one line of JSON for each run."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import asdict, dataclass, field, replace
+import re
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
 from datetime import datetime
-from itertools import takewhile
+from math import isfinite
 from pathlib import Path
 from typing import Any
 
 from socbench.errors import InputError
 from socbench.files import parse_versioned, read_versioned, write_atomically
 from socbench.tracking import results
-from socbench.tracking.cases import Case, changes, version_changes
+from socbench.tracking.cases import Case
 from socbench.tracking.locking import locked
 
 FORMAT_VERSION = 2
@@ -41,6 +42,11 @@ class Run:
     def moment(self) -> datetime:
         return datetime.fromisoformat(self.date)
 
+    @property
+    def short_commit(self) -> str:
+        """Only a hash is cut: `--commit` may have given a tag or any other name."""
+        return self.commit[:12] if re.fullmatch(r"[0-9a-f]{40,}", self.commit) else self.commit
+
     @classmethod
     def of_results(cls, path: Path) -> "Run":
         def build(document: dict[str, Any]) -> "Run":
@@ -61,16 +67,37 @@ class Run:
         return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 
-def _stored_run(document: dict[str, Any]) -> Run:
-    cases = {key: Case(**own, versions=document["versions"]) for key, own in document["cases"].items()}
-    identity = document["commit"], document["date"], document["environment"]
-    return Run(*identity, document["versions"], cases, document.get("failures", {}))
+class _RunReader:
+    """Builds the runs of one history. Most cases are as on the night before, but for their time.
+
+    Those are copied and not checked again, which would take most of the time of reading a year.
+    """
+
+    def __init__(self) -> None:
+        self.latest: dict[tuple[str, str], tuple[dict[str, Any], Case]] = {}
+
+    def run(self, document: dict[str, Any]) -> Run:
+        environment, versions = document["environment"], document["versions"]
+        cases = {key: self._case((environment, key), own, versions) for key, own in document["cases"].items()}
+        return Run(document["commit"], document["date"], environment, versions, cases, document.get("failures", {}))
+
+    def _case(self, place: tuple[str, str], stored: dict[str, Any], versions: dict[str, str]) -> Case:
+        seconds = stored.pop("seconds", 0.0)
+        stored_before, before = self.latest.get(place, (None, None))
+        if stored == stored_before and isinstance(seconds, float) and isfinite(seconds):
+            case = object.__new__(Case)
+            vars(case).update(vars(before), seconds=seconds, versions=versions)
+        else:
+            case = Case(**stored, seconds=seconds, versions=versions)
+            self.latest[place] = stored, case
+        return case
 
 
 def read_history(path: Path) -> list[Run]:
     """The runs, oldest first."""
+    reader = _RunReader()
     runs = [
-        parse_versioned(line, f"Line {number} of {path}", "a run of a history", FORMAT_VERSION, _stored_run)
+        parse_versioned(line, f"Line {number} of {path}", "a run of a history", FORMAT_VERSION, reader.run)
         for number, line in enumerate(path.read_bytes().splitlines(), 1)
         if line.strip()
     ]
@@ -92,48 +119,3 @@ def by_environment(runs: Iterable[Run]) -> dict[str, list[Run]]:
     for run in runs:
         grouped.setdefault(run.environment, []).append(run)
     return dict(sorted(grouped.items()))
-
-
-def regressions(runs: Iterable[Run], baseline: Mapping[str, Case]) -> list[str]:
-    """What is wrong in each environment's newest run. Against pinned figures, a slow drift is caught like a step."""
-    found = []
-    for environment, own in by_environment(runs).items():
-        for key, cause in own[-1].failures.items():
-            found.append(f"{key} in {environment} failed: {cause}.\n  {_failure_onset(key, own)}")
-        for key, case in own[-1].cases.items():
-            if faults := case.faults(baseline.get(key)):
-                found.append(f"{key} in {environment}: {'; '.join(faults)}.\n  {_onset(key, own, baseline.get(key))}")
-    return found
-
-
-def _since(run: Run) -> str:
-    date = run.moment.isoformat(timespec="seconds")
-    return f"since {date}, commit {run.commit[:12]}" if run.commit else f"since {date}"
-
-
-def _failure_onset(key: str, runs: list[Run]) -> str:
-    # A run that left the case out says nothing of it.
-    if any(key in run.cases for run in runs):
-        runs = [run for run in runs if key in run.cases or key in run.failures]
-    failing = list(takewhile(lambda run: key in run.failures, reversed(runs)))
-    first = failing[-1]
-    if len(failing) == len(runs):
-        return f"Failing {_since(first)}, its first run."
-    before = runs[-len(failing) - 1]
-    changed = version_changes(before.versions, first.versions) if before.versions and first.versions else []
-    changed += changes(before, first, "commit")
-    return f"Failing {_since(first)}. Changed that night: {', '.join(changed) or 'nothing recorded'}."
-
-
-def _onset(key: str, runs: list[Run], pinned: Case | None) -> str:
-    runs, newest = [run for run in runs if key in run.cases], runs[-1].cases[key]
-    today = {"score_tolerance": newest.score_tolerance, "soc_tolerance": newest.soc_tolerance}
-    outside = list(takewhile(lambda run: replace(run.cases[key], **today).faults(pinned), reversed(runs)))  # type: ignore[arg-type]
-    first = outside[-1]
-    start = f"Outside the tolerance {_since(first)}"
-    if len(outside) == len(runs):
-        changed = first.cases[key].what_changed(pinned) if pinned else []
-        return f"{start}, its first run. Changed since the baseline: {', '.join(changed) or 'nothing recorded'}."
-    before = runs[-len(outside) - 1]
-    changed = first.cases[key].what_changed(before.cases[key]) + changes(before, first, "commit")
-    return f"{start}. Changed that night: {', '.join(changed) or 'nothing recorded'}."

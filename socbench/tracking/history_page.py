@@ -1,103 +1,137 @@
-"""Trends of score, count and time. Drawn as plain SVG, since a year holds hundreds of charts."""
+"""The history's page: what is wrong now, then each case over time."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC
 from itertools import cycle, pairwise
+from typing import Any
 
-import numpy as np
-
-from socbench.reporting.axes import PALETTE
-from socbench.reporting.labels import metric_title, shown
 from socbench.reporting.pages import render
-from socbench.reporting.table import Table
-from socbench.tracking.cases import version_changes
+from socbench.tracking.cases import Case, version_changes
+from socbench.tracking.findings import Finding, findings
 from socbench.tracking.history import Run, by_environment
+from socbench.tracking.history_charts import Chart, Series, charts_of, series_of
 
-_WIDTH, _HEIGHT = 1000, 300
+# Okabe and Ito's colours and Paul Tol's, which colour-blind readers can tell apart. Red is kept for what is wrong.
+_COLOURS = ("#332288", "#009E73", "#E69F00", "#56B4E9", "#CC79A7", "#999933", "#0072B2", "#666666")
 
 
 @dataclass(frozen=True)
-class Chart:
-    title: str
-    low: str
-    high: str
-    lines: list[tuple[str, str]]  # a colour and its points
+class Problem:
+    """A finding, and the environments that have the same one."""
+
+    finding: Finding
+    environments: list[str]
 
 
-def history_page(runs: Sequence[Run]) -> str:
-    groups = by_environment(runs)
-    colours = dict(zip(groups, cycle(PALETTE)))
-    start, span = runs[0].moment, (runs[-1].moment - runs[0].moment).total_seconds() or 1
-    x = {run.key: round(_WIDTH * (run.moment - start).total_seconds() / span) for run in runs}
-    upgrades = [
-        (run, ", ".join(version_changes(before.versions, run.versions)))
+@dataclass(frozen=True)
+class Section:
+    key: str
+    charts: list[Chart]
+    series: list[Series]
+    notes: list[str]
+
+
+def history_page(runs: Sequence[Run], baseline: Mapping[str, Case] | None) -> str:
+    """`runs` are oldest first."""
+    groups, found, pinned = by_environment(runs), findings(runs, baseline), baseline or {}
+    regressed, failing, unpinned = (_problems(found, kind) for kind in ("regressed", "failing", "unpinned"))
+    every_key = sorted({key for run in runs for key in (*run.cases, *run.failures)})
+    keys = dict.fromkeys([*regressed, *failing, *unpinned, *every_key])
+    sections = [_section(key, runs, groups, pinned.get(key)) for key in keys]
+    upgrades = _upgrades(groups)
+    # The last environment has the thinnest line, so it gets the darkest colour.
+    colours = dict(zip(reversed(groups), cycle(_COLOURS)))
+    environments = [
+        {"name": name, "colour": colours[name], "runs": [_run_data(run, upgrades) for run in own]}
+        for name, own in groups.items()
+    ]
+    return render(
+        "tracking/history.html",
+        script="tracking/history.js",
+        title="socbench history",
+        day=_day,
+        runs=runs,
+        groups=groups,
+        colours=colours,
+        has_baseline=baseline is not None,
+        regressed=regressed,
+        failing=failing,
+        unpinned=unpinned,
+        sections=sections,
+        failures=_failures(runs),
+        upgrades=upgrades,
+        data={
+            "environments": environments,
+            "cases": [
+                {"charts": [vars(each) for each in section.charts], "series": [vars(each) for each in section.series]}
+                for section in sections
+            ],
+        },
+    )
+
+
+def _day(run: Run) -> str:
+    return run.moment.astimezone(UTC).date().isoformat()
+
+
+def _problems(found: Iterable[Finding], kind: str) -> dict[str, list[Problem]]:
+    """By case, the largest move first."""
+    merged: dict[tuple[str, ...], Problem] = {}
+    for each in sorted(found, key=lambda each: (-max((move.share for move in each.moves), default=0), each.key)):
+        if each.kind == kind:
+            words = each.key, each.fault, _day(each.onset.run), each.onset.run.commit, each.onset.what_changed()
+            merged.setdefault(words, Problem(each, [])).environments.append(each.environment)
+    problems = defaultdict(list)
+    for problem in merged.values():
+        problems[problem.finding.key].append(problem)
+    return dict(problems)
+
+
+def _section(key: str, runs: Sequence[Run], groups: Mapping[str, list[Run]], pinned: Case | None) -> Section:
+    cases = [run.cases[key] for run in runs if key in run.cases]
+    notes = []
+    if cases and not any(key in own[-1].cases or key in own[-1].failures for own in groups.values()):
+        notes.append(
+            f"Not in the newest runs. Its last figures are of {_day([run for run in runs if key in run.cases][-1])}."
+        )
+    if failed := [run for run in runs if key in run.failures]:
+        last = failed[-1]
+        notes.append(
+            f"Failed runs: {len(failed)}, the last on {_day(last)} in {last.environment}: {last.failures[key]}."
+        )
+    if not cases:
+        return Section(key, [], series_of(key, groups, [], None), notes)
+    charts = charts_of(cases, pinned)
+    return Section(key, charts, series_of(key, groups, charts, cases[-1]), notes)
+
+
+def _upgrades(groups: Mapping[str, list[Run]]) -> dict[tuple[str, str, str], str]:
+    """What changed, by the key of each run that has other versions than the run before it."""
+    return {
+        run.key: ", ".join(version_changes(before.versions, run.versions))
         for own in groups.values()
         # A run whose environment could not be built has no versions.
         for before, run in pairwise(each for each in own if each.versions)
         if before.versions != run.versions
-    ]
-    cases = {}
-    for key, newest in sorted({key: case for run in runs for key, case in run.cases.items()}.items()):
-        # An earlier definition's figures do not belong on the same axis.
-        series = [
-            (colours[name], np.array(points, dtype=float))
-            for name, own in groups.items()
-            if (
-                points := [
-                    (x[run.key], shown(case.score, case.scoring), case.soc, case.seconds)
-                    for run in own
-                    if (case := run.cases.get(key)) and (case.scoring, case.folds) == (newest.scoring, newest.folds)
-                ]
-            )
-        ]
-        titles = (metric_title(newest.scoring), "operations", "seconds to fit")
-        cases[key] = [_chart(title, series, column) for column, title in enumerate(titles, 1)]
-    return render(
-        "tracking/history.html",
-        title="socbench history",
-        runs=runs,
-        colours=colours,
-        cases=cases,
-        failing=[name for name, own in groups.items() if own[-1].failures],
-        failures=_failures_table(groups),
-        marks=[
-            (x[run.key], colours[run.environment], f"{run.date[:10]}, {run.environment}: {text}")
-            for run, text in upgrades
-        ],
-        upgrades=Table(
-            "Version changes",
-            ["date", "environment", "change"],
-            [[run.date[:10], run.environment, text] for run, text in upgrades],
-        ),
-    )
+    }
 
 
-def _failures_table(groups: dict[str, list[Run]]) -> Table:
-    """One row for each cause of each case, however many nights it lasted. The latest comes first."""
-    failed: dict[tuple[str, str, str], list[Run]] = {}
-    for name, own in groups.items():
-        for run in own:
-            for key, cause in run.failures.items():
-                failed.setdefault((key, name, cause), []).append(run)
-    rows = [
-        [*failure, str(len(runs)), runs[0].date[:10], runs[-1].date[:10]]
-        for failure, runs in sorted(failed.items(), key=lambda each: each[1][-1].moment, reverse=True)
-    ]
-    return Table("Failures", ["case", "environment", "cause", "runs", "first", "last"], rows)
+def _run_data(run: Run, upgrades: Mapping[tuple[str, str, str], str]) -> dict[str, Any]:
+    versions = ", ".join(f"{name} {version}" for name, version in run.versions.items())
+    return {
+        "time": run.moment.timestamp(),
+        "commit": run.commit,
+        "versions": versions,
+        "upgrade": upgrades.get(run.key),
+    }
 
 
-def _chart(title: str, series: list[tuple[str, np.ndarray]], column: int) -> Chart:
-    values = np.concatenate([points[:, column] for _, points in series])
-    low, high = values.min(), values.max()
-    lines = []
-    for colour, points in series:
-        y = np.round(_HEIGHT * ((high - points[:, column]) / (high - low) if high > low else np.full(len(points), 0.5)))
-        # Only the ends of a flat stretch; and the first point twice, so that a lone run shows as a dot.
-        kept = np.append(0, np.flatnonzero((np.diff(y, prepend=np.nan) != 0) | (np.diff(y, append=np.nan) != 0)))
-        lines.append(
-            (
-                colour,
-                " ".join(f"{a:.0f},{b:.0f}" for a, b in zip(points[kept, 0].tolist(), y[kept].tolist(), strict=True)),
-            )
-        )
-    return Chart(title, f"{low:.4g}", f"{high:.4g}", lines)
+def _failures(runs: Iterable[Run]) -> list[tuple[tuple[str, str, str], list[Run]]]:
+    """Each case, environment and cause once, with its runs. The latest comes first."""
+    failed = defaultdict(list)
+    for run in runs:
+        for key, cause in run.failures.items():
+            failed[key, run.environment, cause].append(run)
+    return sorted(failed.items(), key=lambda each: each[1][-1].moment, reverse=True)

@@ -13,6 +13,8 @@ from socbench.files import read_versioned, write_together
 from socbench.tracking.environment import describe_environment
 
 FORMAT_VERSION = 2
+# Stands in for a case's key where the fault is no single case's.
+WHOLE_RUN = "the run"
 Row = dict[str, Any]
 
 

@@ -466,7 +466,7 @@ def test_samples_of_each_format_still_open(command):
 )
 @given(data=st.data())
 def test_any_damage_gives_a_result_or_a_clear_error(name, data, command):
-    for path in SAMPLES.iterdir():
+    for path in SAMPLES.glob("*.json*"):
         Path(path.name).write_bytes(path.read_bytes())
     Path(name).write_text(json.dumps(data.draw(damaged(json.loads(Path(name).read_text())))))
     history = name if name.startswith("history") else "history-1.jsonl"

@@ -87,18 +87,17 @@ class Calculation:
         assert self.probability is not None
         return self._run(table, self.all_steps, self.probability.scores, self.probability.of)
 
-    def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, finish: Callable[[Floats], Any]) -> Any:
+    def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, answers_of: Callable[[Floats], Any]) -> Any:
         widest = max([table.shape[1] // 8, 1, *(len(step.outputs) for step in steps)])
         batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS)
-        answers = [finish(np.zeros((0, len(wanted))))]
+        answers = [answers_of(np.zeros((0, len(wanted))))]
         for start in range(0, len(table), batch):
             values = Values(table[start : start + batch])
-            with np.errstate(all="ignore"):
-                for step in steps:
-                    values.put(step.outputs, step.run(values))
+            for step in steps:
+                values.put(step.outputs, step.run(values))
             scores = values.take(wanted)
             if not np.isfinite(scores).all():
                 row = start + np.isfinite(scores).all(axis=1).argmin() + 1
                 raise RowError(int(row), "has no finite answer: a value is too large, or its log is undefined")
-            answers.append(finish(scores))
+            answers.append(answers_of(scores))
         return np.concatenate(answers)

@@ -5,7 +5,7 @@ import numpy as np
 from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Decision
-from socbench.calculation.lines import Lines
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Column
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
@@ -13,7 +13,7 @@ from socbench.calculation.trees import Trees, number_inputs
 
 _HIGHEST_POWER, _MOST_VALUES = 1000, 10**8
 # The number of codes of each value so far, which is 0 for a plain number.
-Known = dict[int, int]
+CodeCounts = dict[int, int]
 
 
 def require(condition: object, fault: str) -> None:
@@ -22,17 +22,17 @@ def require(condition: object, fault: str) -> None:
 
 
 def check_calculation(calculation: Calculation) -> None:
-    known = {slot: column.n_codes for slot, column in enumerate(calculation.columns)}
+    n_codes = {slot: column.n_codes for slot, column in enumerate(calculation.columns)}
     for column in calculation.columns:
         _check_column(column)
     for step in calculation.steps:
-        _check_step(step, known)
-    _check_decision(calculation.decision, calculation.steps, known)
+        _check_step(step, n_codes)
+    _check_decision(calculation.decision, calculation.steps, n_codes)
     if probability := calculation.probability:
         for step in probability.steps:
-            _check_step(step, known)
+            _check_step(step, n_codes)
         n_classes = len(calculation.decision.classes)
-        _check_numbers(probability.scores, known)
+        _check_numbers(probability.scores, n_codes)
         require(n_classes > 1 and len(probability.scores) == (n_classes if n_classes > 2 else 1), "wrong probabilities")
         is_read = np.isin(probability.scores, calculation.decision.scores)
         require((is_read | (probability.scores >= len(calculation.columns))).all(), "wrong probabilities")
@@ -49,14 +49,14 @@ def _check_column(column: Column) -> None:
     require(0 < column.form.first_year < 9900, f"the century of column {column.name!r} is wrong")
 
 
-def _check_numbers(slots: Ints, known: Known) -> None:
-    require(slots.ndim == 1 and all(known.get(slot) == 0 for slot in slots.tolist()), "a step reads no number")
+def _check_numbers(slots: Ints, n_codes: CodeCounts) -> None:
+    require(slots.ndim == 1 and all(n_codes.get(slot) == 0 for slot in slots.tolist()), "a step reads no number")
 
 
-def _check_step(step: Step, known: Known) -> None:
+def _check_step(step: Step, n_codes: CodeCounts) -> None:
     outputs = step.outputs.tolist()
     require(step.outputs.ndim == 1 and outputs, "a step gives nothing")
-    is_new = len(set(outputs) - known.keys()) == len(outputs)
+    is_new = len(set(outputs) - n_codes.keys()) == len(outputs)
     require(is_new and 0 <= min(outputs) <= max(outputs) < _MOST_VALUES, "a step's outputs are misnumbered")
     if isinstance(step, Map):
         require(step.function in FUNCTIONS and step.inputs.shape == step.outputs.shape, "a function is wrong")
@@ -66,22 +66,22 @@ def _check_step(step: Step, known: Known) -> None:
     elif isinstance(step, Bins):
         require(len(outputs) == step.edges.ndim == 1 and (np.diff(step.edges) >= 0).all(), "bins are out of order")
     elif isinstance(step, Sums):
-        _check_lines(step.lines, len(outputs), known)
+        _check_formulas(step.formulas, len(outputs), n_codes)
     elif isinstance(step, Trees):
-        _check_trees(step, known)
-    _check_numbers(number_inputs(step), known)
-    known.update(dict.fromkeys(outputs, len(step.edges) + 1 if isinstance(step, Bins) else 0))
+        _check_trees(step, n_codes)
+    _check_numbers(number_inputs(step), n_codes)
+    n_codes.update(dict.fromkeys(outputs, len(step.edges) + 1 if isinstance(step, Bins) else 0))
 
 
-def _check_lines(lines: Lines, n: int, known: Known) -> None:
-    require(lines.weights.shape == (n, len(lines.inputs)), "weights are missing")
-    require(lines.bias is None or lines.bias.shape == (n,), "intercepts are missing")
-    shapes = [(n, known.get(slot) or -1) for slot in lines.coded.tolist()]
-    require([table.shape for table in lines.tables] == shapes, "a table does not match its column")
+def _check_formulas(formulas: Formulas, n: int, n_codes: CodeCounts) -> None:
+    require(formulas.weights.shape == (n, len(formulas.inputs)), "weights are missing")
+    require(formulas.bias is None or formulas.bias.shape == (n,), "intercepts are missing")
+    shapes = [(n, n_codes.get(slot) or -1) for slot in formulas.coded.tolist()]
+    require([table.shape for table in formulas.tables] == shapes, "a table does not match its column")
 
 
-def _check_trees(trees: Trees, known: Known) -> None:
-    _check_nodes(trees.nodes, known)
+def _check_trees(trees: Trees, n_codes: CodeCounts) -> None:
+    _check_nodes(trees.nodes, n_codes)
     n, n_outputs = len(trees.nodes), len(trees.outputs)
     require(trees.values.ndim == 2 and len(trees.values) == n and trees.width, "leaves are missing")
     require(trees.first.shape == trees.nodes.roots.shape, "a tree has no output")
@@ -91,30 +91,31 @@ def _check_trees(trees: Trees, known: Known) -> None:
     require(trees.base is None or trees.base.shape == (n_outputs,), "the trees' base is wrong")
     require(trees.bounds is None or (trees.bounds.shape, trees.width) == ((n, 2), 1), "bounds are missing")
     if trees.slopes is not None:
-        _check_lines(trees.slopes, n * trees.width, known)
+        _check_formulas(trees.slopes, n * trees.width, n_codes)
         require(trees.slopes.bias is None and not trees.slopes.squared, "a linear leaf is wrong")
 
 
-def _check_nodes(nodes: Nodes, known: Known) -> None:
+def _check_nodes(nodes: Nodes, n_codes: CodeCounts) -> None:
     arrays = (nodes.left, nodes.right, nodes.slot, nodes.threshold, nodes.empty_left, nodes.set_index)
     require(all(each is None or each.shape == (len(nodes),) for each in arrays), "nodes are missing")
-    require(nodes.roots.ndim == 1 and nodes.roots[0] == 0 and (nodes.tree_sizes > 0).all(), "roots are out of order")
+    roots = nodes.roots
+    require(roots.ndim == 1 and roots[0] == 0 and (nodes.nodes_per_tree > 0).all(), "roots are out of order")
     parents, children = np.tile(nodes.splits, 2), np.concatenate([nodes.left[nodes.splits], nodes.right[nodes.splits]])
-    each_once = np.array_equal(np.sort(np.concatenate([nodes.roots, children])), np.arange(len(nodes)))
-    tree = np.repeat(nodes.roots, nodes.tree_sizes)
+    each_once = np.array_equal(np.sort(np.concatenate([roots, children])), np.arange(len(nodes)))
+    tree = np.repeat(roots, nodes.nodes_per_tree)
     require(each_once and (children > parents).all() and (tree[children] == tree[parents]).all(), "nodes form no tree")
-    require(set(nodes.slot[nodes.splits].tolist()) <= known.keys(), "a split reads nothing")
+    require(set(nodes.slot[nodes.splits].tolist()) <= n_codes.keys(), "a split reads nothing")
     require((nodes.set_index is None) == (nodes.sets is None), "sets are missing")
     if nodes.set_index is not None and nodes.sets is not None:
         require(-1 <= nodes.set_index.min() <= nodes.set_index.max() < len(nodes.sets), "sets are missing")
-        most = max(known.values())
+        most = max(n_codes.values())
         require(all(s.ndim == 1 and 0 <= s.min() <= s.max() < most for s in nodes.sets), "a set holds a wrong code")
         pairs = zip(nodes.slot[nodes.splits].tolist(), nodes.set_index[nodes.splits].tolist(), strict=True)
-        require(all(i < 0 or nodes.sets[i].max() < known[slot] for slot, i in set(pairs)), "a set holds a wrong code")
+        require(all(i < 0 or nodes.sets[i].max() < n_codes[slot] for slot, i in set(pairs)), "a set holds a wrong code")
 
 
-def _check_decision(decision: Decision, steps: list[Step], known: Known) -> None:
-    _check_numbers(decision.scores, known)
+def _check_decision(decision: Decision, steps: list[Step], n_codes: CodeCounts) -> None:
+    _check_numbers(decision.scores, n_codes)
     k, n = len(decision.classes), len(decision.scores)
     is_sound = {
         "value": k == 0 and n > 0,

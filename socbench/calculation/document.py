@@ -1,6 +1,6 @@
 """A calculation as JSON's own types, and back. Reading runs nothing that the document names."""
 
-from dataclasses import fields, is_dataclass
+from dataclasses import is_dataclass
 from functools import cache
 from math import isfinite
 from types import NoneType
@@ -18,6 +18,8 @@ from socbench.calculation.trees import Trees
 FORMAT_VERSION = 2
 _STEPS = {"map": Map, "bins": Bins, "sums": Sums, "trees": Trees}
 _STEP_NAMES: dict[type, str] = {kind: name for name, kind in _STEPS.items()}
+# The fields that have another name in the file.
+_STORED_AS = {"formulas": "lines"}
 # Each array's type, and the kinds of number that may stand for it. An empty list reads as floats.
 _ARRAYS: dict[Any, tuple[type, str]] = {Floats: (np.float64, "if"), Ints: (np.intp, "i"), Bools: (np.bool_, "b")}
 
@@ -38,14 +40,18 @@ def from_document(document: dict[str, Any]) -> Calculation:
 
 def _plain(value: Any) -> Any:
     if is_dataclass(value):
-        named = {"step": _STEP_NAMES[type(value)]} if isinstance(value, Step) else {}
-        return named | {each.name: _plain(getattr(value, each.name)) for each in fields(value)}
+        kind: type = type(value)
+        named = {"step": _STEP_NAMES[kind]} if isinstance(value, Step) else {}
+        return named | {key: _plain(getattr(value, name)) for key, (name, _) in _fields(kind).items()}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_plain(each) for each in value] if isinstance(value, list) else value
 
 
-_hints = cache(get_type_hints)
+@cache
+def _fields(kind: Any) -> dict[str, tuple[str, Any]]:
+    """Each field's name and annotation, by its key in the file."""
+    return {_STORED_AS.get(name, name): (name, hint) for name, hint in get_type_hints(kind).items()}
 
 
 def _typed(value: Any, kind: Any, name: str) -> Any:
@@ -69,7 +75,8 @@ def _typed(value: Any, kind: Any, name: str) -> Any:
         return {key: _typed(each, arguments[1], name) for key, each in value.items()}
     if is_dataclass(kind):
         kind = _STEPS[value.pop("step")] if kind is Step else kind
-        return kind(**{key: _typed(each, _hints(kind)[key], key) for key, each in value.items()})
+        known = _fields(kind)
+        return kind(**{known[key][0]: _typed(each, known[key][1], key) for key, each in value.items()})
     require(not isinstance(value, float) or isfinite(value), f"{name} is not finite")
     return float(value) if kind is float else value
 

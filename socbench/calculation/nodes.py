@@ -51,14 +51,14 @@ class Nodes:
         return depth
 
     @cached_property
-    def subtree_sizes(self) -> Ints:
-        sizes = np.ones(len(self), dtype=np.intp)
+    def nodes_in_subtree(self) -> Ints:
+        n_nodes = np.ones(len(self), dtype=np.intp)
         for node in self.splits[::-1].tolist():
-            sizes[node] += sizes[self.left[node]] + sizes[self.right[node]]
-        return sizes
+            n_nodes[node] += n_nodes[self.left[node]] + n_nodes[self.right[node]]
+        return n_nodes
 
     @cached_property
-    def tree_sizes(self) -> Ints:
+    def nodes_per_tree(self) -> Ints:
         return np.diff(self.roots, append=len(self))
 
     def members(self, node: int) -> Ints | None:
@@ -73,7 +73,7 @@ class Nodes:
         # The last entry serves the index -1, a threshold.
         return int(np.array([*map(len, self.sets), 1])[self.set_index[self.splits]].sum())
 
-    def testing(self, slot: Ints, threshold: Floats) -> "Nodes":
+    def with_tests(self, slot: Ints, threshold: Floats) -> "Nodes":
         """The same trees with other tests. What is known of their shape is kept, which matters in a large forest."""
         other = replace(self, slot=slot, threshold=threshold)
         vars(other).update(is_leaf=self.is_leaf, splits=self.splits)

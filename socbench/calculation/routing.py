@@ -35,7 +35,7 @@ class Router:
         """For each tree in turn, the leaf of each row."""
         nodes, table = self.nodes, values.take(self.nodes.reads)
         has_empty = bool(np.isnan(table.min(initial=0)))
-        if len(table) >= _MANY_ROWS and nodes.tree_sizes.max() <= _SMALL_TREE:
+        if len(table) >= _MANY_ROWS and nodes.nodes_per_tree.max() <= _SMALL_TREE:
             columns = np.ascontiguousarray(table.T)
             for root in nodes.roots.tolist():
                 offsets = np.broadcast_to(self._test_every_split(columns, root, root, has_empty), len(table))

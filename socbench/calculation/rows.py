@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
-from socbench.calculation.schema import Column, Taken
+from socbench.calculation.schema import Column
 from socbench.errors import CellError, InputError, UnfamiliarCellWarning, UnsupportedModelError
 
 # In fewer rows, a column can be mostly new by chance.
@@ -32,10 +32,9 @@ class Surprise(NamedTuple):
         return f"{self.first_cell} is far outside the range of training"
 
     def __str__(self) -> str:
-        what = {"empty": "empty", "new": f"new, such as {self.first_cell!r}"}
-        return f"{self.column.name!r} has {len(self.rows):,} " + what.get(
-            self.kind, f"far outside the range of training, such as {self.first_cell}"
-        )
+        what = "far outside the range of training" if self.kind == "far" else self.kind
+        example = {"empty": "", "new": f", such as {self.first_cell!r}", "far": f", such as {self.first_cell}"}
+        return f"{self.column.name!r} has {len(self.rows):,} {what}{example[self.kind]}"
 
 
 @dataclass(frozen=True)
@@ -94,7 +93,9 @@ def take_rows(
         cells = X.iloc[:, place] if hasattr(X, "iloc") else X[:, place]
         taken = columns[index].take(cells)
         table[:, index] = taken.values
-        surprises += _surprises(columns[index], cells, taken)
+        for kind, marked in (("new", taken.new), ("empty", taken.empty), ("far", taken.far)):
+            if len(rows := np.flatnonzero(marked)):
+                surprises.append(Surprise(columns[index], kind, rows, cells.take(rows[:1]).tolist()[0]))
     return Rows(table, surprises)
 
 
@@ -109,14 +110,6 @@ def _check_precision(column: Column, dtype: Any) -> None:
             f"Column {column.name!r} is {dtype}, whose log or exp the pipeline takes in float16, so the saved model "
             "would give other answers. Cast it to float64, for fitting too."
         )
-
-
-def _surprises(column: Column, cells: Any, taken: Taken) -> list[Surprise]:
-    found = []
-    for kind in ("new", "empty", "far"):
-        if len(rows := np.flatnonzero(getattr(taken, kind))):
-            found.append(Surprise(column, kind, rows, cells.take(rows[:1]).tolist()[0]))
-    return found
 
 
 def _places_by_name(given: list[Any], wanted: list[str]) -> list[int]:

@@ -3,13 +3,13 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
-from socbench.calculation.lines import Lines
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.values import Values
 
 # Operations by kind. Subtraction is an "add", division a "multiply".
@@ -145,27 +145,27 @@ class Bins(Step):
 
 @dataclass(frozen=True, eq=False)
 class Sums(Step):
-    """One output for each line."""
+    """One output for each formula."""
 
-    lines: Lines
+    formulas: Formulas
 
     @property
     def reads(self) -> Ints:
-        return self.lines.reads
+        return self.formulas.reads
 
     def run(self, values: Values) -> Floats:
-        return self.lines.run(values)
+        return self.formulas.run(values)
 
     def count(self) -> Tally:
-        lines = self.lines
-        weights, tables = lines.has_weight.sum(axis=1), lines.has_table.sum(axis=1)
+        formulas = self.formulas
+        weights, tables = formulas.has_weight.sum(axis=1), formulas.has_table.sum(axis=1)
         terms = weights + tables
-        adds = np.maximum(terms + lines.has_bias - 1, 0).sum() + lines.squared * weights.sum()
+        adds = np.maximum(terms + formulas.has_bias - 1, 0).sum() + (weights.sum() if formulas.squared else 0)
         return Counter(multiply=int(weights.sum()), add=int(adds), read=int(tables.sum()))
 
     def size(self) -> int:
-        return self.lines.size()
+        return self.formulas.size()
 
     def keep(self, needed: Bools) -> "Sums":
-        rows = slice(None) if needed.all() else needed
-        return replace(self, outputs=self.outputs[rows], lines=self.lines.select(rows))
+        kept = slice(None) if needed.all() else needed
+        return Sums(self.outputs[kept], self.formulas.select(kept))

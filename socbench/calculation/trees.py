@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from socbench.calculation.arrays import Bools, Floats, Ints
-from socbench.calculation.lines import Lines
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.routing import Router
 from socbench.calculation.steps import Step, Sums, Tally
@@ -19,14 +19,14 @@ class Trees(Step):
     """Each tree adds its leaf's row of `values` to the outputs, starting at the tree's `first` one.
 
     The sums start from `base`; without one, from the first tree's leaf. A linear leaf adds its
-    `slopes` (line `node × width + k` for entry k), and is then held within its `bounds`.
+    `slopes` (formula `node × width + k` for entry k), and is then held within its `bounds`.
     """
 
     nodes: Nodes
     values: Floats
     first: Ints
     base: Floats | None = None
-    slopes: Lines | None = None
+    slopes: Formulas | None = None
     bounds: Floats | None = None
     dense: bool = False  # a vector's zeros are added too
 
@@ -63,7 +63,7 @@ class Trees(Step):
         """The operations of reaching and working out these leaves, at most one from each tree."""
         depth = int(self.nodes.depth[leaves].sum())
         products, entries = (int(each[leaves].sum()) for each in self.terms)
-        added = leaves if self.base is not None else leaves[leaves >= self.nodes.tree_sizes[0]]
+        added = leaves if self.base is not None else leaves[leaves >= self.nodes.nodes_per_tree[0]]
         return Counter(
             compare=depth + (0 if self.bounds is None else 2 * len(leaves)),
             branch=depth,
@@ -116,10 +116,10 @@ class Trees(Step):
 
     def rescaled(self, factor: Floats, offset: Floats) -> "Trees":
         """The trees whose sums are `factor × sum + offset`."""
-        entries = np.repeat(self.first, self.nodes.tree_sizes)[:, None] + np.arange(self.width)
+        entries = np.repeat(self.first, self.nodes.nodes_per_tree)[:, None] + np.arange(self.width)
         stretch, shift = factor[entries], np.zeros(self.values.shape)
         if self.base is None:
-            shift[: self.nodes.tree_sizes[0]] = offset
+            shift[: self.nodes.nodes_per_tree[0]] = offset
         return replace(
             self,
             values=self.values * stretch + shift,
@@ -166,7 +166,7 @@ class Trees(Step):
 def number_inputs(step: Step) -> Ints:
     """What a step reads as numbers, and not as codes."""
     if isinstance(step, Sums):
-        return step.lines.inputs
+        return step.formulas.inputs
     if not isinstance(step, Trees):
         return step.reads
     nodes = step.nodes

@@ -46,8 +46,8 @@ def _read_mnist(folder: Path) -> pd.DataFrame:
         content = gzip.decompress(path.read_bytes()) if path.suffix == ".gz" else path.read_bytes()
         return np.frombuffer(content, np.uint8, offset=header)
 
-    parts = [(values(f"{part}-images", 16).reshape(-1, 784), values(f"{part}-labels", 8)) for part in ("train", "t10k")]
-    return pd.DataFrame(np.vstack([np.column_stack(part) for part in parts]))
+    sets = [(values(f"{name}-images", 16).reshape(-1, 784), values(f"{name}-labels", 8)) for name in ("train", "t10k")]
+    return pd.DataFrame(np.vstack([np.column_stack(each) for each in sets]))
 
 
 SOURCES = {

@@ -11,7 +11,7 @@ from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
 from socbench.calculation.schema import Column
 from socbench.calculation.steps import HIGHEST_EXPONENT, Step
-from socbench.exports.language import SHARED_FORMS, Code, Language, Variable
+from socbench.exports.language import SHARED_TEMPLATES, Code, Language, Variable
 from socbench.exports.writer import Writer, probability_steps
 
 _HELPERS = {
@@ -34,7 +34,7 @@ _HELPERS = {
 
 class C(Language):
     statement_end, block_marks, brackets = ";", (" {", "}"), ("{", "}")
-    forms: ClassVar[dict[str, str]] = SHARED_FORMS | {
+    templates: ClassVar[dict[str, str]] = SHARED_TEMPLATES | {
         "fill": "isnan({x}) ? {c} : {x}",
         "at_least": "{x} < {c} ? {c} : {x}",
         "at_most": "{x} > {c} ? {c} : {x}",

@@ -23,7 +23,7 @@ class Code:
         self.lines.append("    " * self.depth + text if text else "")
 
     def do(self, statement: str, comment: str = "") -> None:
-        self.line(statement + self.language.statement_end + (comment and f"  {self.language.comment(comment)}"))
+        self.line(statement + self.language.statement_end + (f"  {self.language.comment(comment)}" if comment else ""))
 
     @contextmanager
     def block(self, header: str) -> Iterator[None]:
@@ -41,7 +41,7 @@ class Language(ABC):
     block_marks: ClassVar[tuple[str, str]]
     brackets: ClassVar[tuple[str, str]]
     # Templates for each of the calculation's functions and a few tests, of a value x and a constant c.
-    forms: ClassVar[dict[str, str]]
+    templates: ClassVar[dict[str, str]]
 
     @abstractmethod
     def comment(self, text: str) -> str:
@@ -71,9 +71,10 @@ class Language(ABC):
 
     def literal(self, values: Any) -> str:
         if values.ndim == 1:
-            return self.array([repr(value) for value in (values * 1).tolist()])
+            numbers = values.astype(int) if values.dtype == bool else values
+            return self.array(list(map(repr, numbers.tolist())))
         rows = ",\n".join(map(self.literal, values)).replace("\n", "\n    ")
         return f"{self.brackets[0]}\n    {rows}\n{self.brackets[1]}"
 
 
-SHARED_FORMS = {"times": "{x} * {c}", "divided_by": "{x} / {c}", "plus": "{x} + {c}"}
+SHARED_TEMPLATES = {"times": "{x} * {c}", "divided_by": "{x} / {c}", "plus": "{x} + {c}"}

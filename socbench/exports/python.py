@@ -8,7 +8,7 @@ from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
 from socbench.calculation.steps import HIGHEST_EXPONENT, Step
-from socbench.exports.language import SHARED_FORMS, Code, Language, Variable
+from socbench.exports.language import SHARED_TEMPLATES, Code, Language, Variable
 from socbench.exports.python_intake import cell_value, intake_helpers
 from socbench.exports.writer import Writer, probability_steps
 
@@ -41,7 +41,7 @@ def _square(x):
 
 class Python(Language):
     statement_end, block_marks, brackets = "", (":", ""), ("[", "]")
-    forms: ClassVar[dict[str, str]] = SHARED_FORMS | {
+    templates: ClassVar[dict[str, str]] = SHARED_TEMPLATES | {
         "fill": "{c} if {x} != {x} else {x}",
         "at_least": "max({x}, {c})",
         "at_most": "min({x}, {c})",

@@ -9,10 +9,11 @@ import numpy as np
 from socbench.calculation.arrays import LARGEST
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
+from socbench.calculation.schema import Column
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 
-FORMS = {
+TEMPLATES = {
     "times": "{x} × {c}",
     "divided_by": "{x} / {c}",
     "plus": "{x} + {c}",
@@ -59,7 +60,8 @@ def limit(threshold: float, digits: int) -> tuple[bool, str]:
 
 def comparison(threshold: float, digits: int, holds: bool) -> str:
     strict, number = limit(threshold, digits)
-    return f"{('≥<' if strict else '>≤')[holds]} {number}"
+    if_so, if_not = ("<", "≥") if strict else ("≤", ">")
+    return f"{if_so if holds else if_not} {number}"
 
 
 def plus(terms: list[str]) -> str:
@@ -82,11 +84,7 @@ class Names:
         self.calculation = calculation
         self._taken, self._n_primes = set[str](), Counter[str]()
         self.of = {slot: self._unique(printable(column.name)) for slot, column in enumerate(calculation.columns)}
-        self.codes = {
-            slot: [*map(_category, column.categories), *["any other"] * column.takes_others]
-            for slot, column in enumerate(calculation.columns)
-            if column.categories is not None
-        }
+        self.codes = {slot: _categories(column) for slot, column in enumerate(calculation.columns) if column.n_codes}
         self.may_be_empty = {slot for slot, column in enumerate(calculation.columns) if column.may_be_empty}
         self.classes = [label(each) for each in calculation.decision.classes]
         self._answers, self._layers = self._answer_names(), 0
@@ -135,7 +133,7 @@ class Names:
             self.codes[outputs[0]] = [_interval(step, code) for code in range(len(step.edges) + 1)]
         else:
             self._layers += 1
-            kind = "distance" if isinstance(step, Sums) and step.lines.squared else "sum"
+            kind = "distance" if isinstance(step, Sums) and step.formulas.squared else "sum"
             for place, slot in enumerate(outputs, 1):
                 if slot not in self.of:
                     number = f"{self._layers}.{place}" if len(outputs) > 1 else self._layers
@@ -158,13 +156,14 @@ class Names:
         nodes, slot = trees.nodes, int(trees.nodes.slot[node])
         if (members := nodes.members(node)) is not None:
             listed = [self.codes[slot][code] for code in members[:_MOST_MEMBERS]]
-            listed += [f"{len(members) - _MOST_MEMBERS} more"] * (len(members) > _MOST_MEMBERS)
+            if len(members) > _MOST_MEMBERS:
+                listed.append(f"{len(members) - _MOST_MEMBERS} more")
             choices = listed[0] if len(listed) == 1 else f"one of {{{', '.join(listed)}}}"
             return f"is {'' if goes_left else 'not '}{choices}"
         if nodes.threshold[node] >= LARGEST:
             return "is not empty" if goes_left else "is empty"
         with_empty = nodes.empty_left is not None and slot in self.may_be_empty and nodes.empty_left[node] == goes_left
-        return comparison(nodes.threshold[node], digits, goes_left) + " or empty" * bool(with_empty)
+        return comparison(nodes.threshold[node], digits, goes_left) + (" or empty" if with_empty else "")
 
     def probability_formula(self, probability: Probability, score: str, digits: int) -> str:
         """Of two classes, the positive one's probability."""
@@ -172,7 +171,7 @@ class Names:
             score = f"{score} × {figure(probability.factor, digits)}"
         if probability.link == "share":
             return score if probability.positive else f"1 - {score}"
-        return FORMS["sigmoid"].format(x=score) if probability.positive else f"1 / (1 + exp({score}))"
+        return TEMPLATES["sigmoid"].format(x=score) if probability.positive else f"1 / (1 + exp({score}))"
 
     @np.errstate(all="ignore")
     def cutoff(self, probability: Probability) -> str:
@@ -180,9 +179,10 @@ class Names:
         return figure(shares[0, probability.positive], 6)
 
 
-def _category(value: Any) -> str:
-    """In quotes, if it is spelled like a code that stands for no one category."""
-    return repr(value) if value in ("empty", "any other") else label(value)
+def _categories(column: Column) -> list[str]:
+    """By code. One that is spelled like a code that stands for no one category is put in quotes."""
+    names = [repr(each) if each in ("empty", "any other") else label(each) for each in column.categories or ()]
+    return [*names, "any other"] if column.takes_others else names
 
 
 def _interval(step: Bins, code: int) -> str:

@@ -1,6 +1,5 @@
 """One prediction, step by step. Each printed result is worked out from the printed numbers before it."""
 
-from collections.abc import Iterator
 from functools import singledispatchmethod
 from math import isnan
 from typing import Any
@@ -9,19 +8,18 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
-from socbench.calculation.lines import Lines
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.rows import in_pandas
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
 from socbench.errors import InputError
-from socbench.exports.wording import FORMS, Names, comparison, figure, limit, plus, printable
-from socbench.exports.worksheet import Entry, Worksheet, operations_by_kind
+from socbench.exports.wording import TEMPLATES, Names, comparison, figure, limit, plus, printable
+from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
-# In a model of over _SMALL operations, a step of over _LONG gets one line.
-_SMALL, _LONG = 600, 60
+# In a model of over _SMALL operations, a step of over _LONG gets one line, with its first _SHOWN results.
+_SMALL, _LONG, _SHOWN = 600, 60, 10
 _ANSWER_DIGITS = 5
-Entries = Iterator[Entry]
 
 
 def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
@@ -41,9 +39,8 @@ def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
     if rows.surprises:
         conclusion.append(printable(rows.summary))
     kinds = operations_by_kind(calculation)
-    title = (
-        f"This row takes {sum(each.operations for each in entries):,} of at most {sum(kinds.values()):,} operations."
-    )
+    taken = sum(each.operations for each in entries)
+    title = f"This row takes {taken:,} of at most {sum(kinds.values()):,} operations."
     return Worksheet(title, entries, conclusion, True, kinds)
 
 
@@ -75,9 +72,8 @@ def _probabilities(work: "_Work", table: Floats) -> list[str]:
     if calculation.decision.rule == "threshold":
         formula = work.names.probability_formula(probability, work.text(calculation.decision.scores[0]), work.digits)
         result = f"{formula} = {result}"
-    return [
-        f"Probability of {classes[probability.positive]}: {result}; the threshold is {work.names.cutoff(probability)}."
-    ]
+    cutoff = work.names.cutoff(probability)
+    return [f"Probability of {classes[probability.positive]}: {result}; the threshold is {cutoff}."]
 
 
 class _Work:
@@ -115,8 +111,8 @@ class _Work:
         if isinstance(step, Trees):
             leaves = np.concatenate(list(step.router.leaves(values)))
             how, operations = f"{len(leaves):,} trees", step.path_tally(leaves).total()
-        shown = ", ".join(f"{self.names.of[slot]} = {self.text(slot)}" for slot in step.outputs[:10].tolist())
-        more = f" and {len(step.outputs) - 10:,} more" * (len(step.outputs) > 10)
+        shown = ", ".join(f"{self.names.of[slot]} = {self.text(slot)}" for slot in step.outputs[:_SHOWN].tolist())
+        more = f" and {len(step.outputs) - _SHOWN:,} more" if len(step.outputs) > _SHOWN else ""
         return [Entry(f"summarised ({how}): {shown}{more}", operations)]
 
     @singledispatchmethod
@@ -134,7 +130,8 @@ class _Work:
                 text = f"{before} is empty: use {_shown(c)}" if isnan(x) else f"{self.named(source)} is not empty"
                 text += "" if name == before else f", so {name} is {self.text(result)}"
             else:
-                text = f"{name} = {FORMS[step.function].format(x=self.text(source), c=_shown(c))} = {self.text(result)}"
+                work = TEMPLATES[step.function].format(x=self.text(source), c=_shown(c))
+                text = f"{name} = {work} = {self.text(result)}"
             yield Entry(text, step.price.total())
 
     @_step.register
@@ -158,23 +155,21 @@ class _Work:
 
     @_step.register
     def _sums(self, step: Sums) -> Entries:
-        lines = step.lines
-        for line, result in enumerate(step.outputs.tolist()):
-            bias = lines.bias[line] if lines.bias is not None and lines.has_bias[line] else None
-            entries, self.values[result] = self._add_up(self.names.of[result], bias, lines, line)
+        for number, result in enumerate(step.outputs.tolist()):
+            intercept = step.formulas.intercept(number)
+            entries, self.values[result] = self._add_up(self.names.of[result], intercept, step.formulas, number)
             yield from entries
 
-    def _add_up(self, name: str, start: float | None, lines: Lines, line: int) -> tuple[list[Entry], float]:
+    def _add_up(self, name: str, start: float | None, formulas: Formulas, number: int) -> tuple[list[Entry], float]:
         terms = []
-        for place in np.flatnonzero(lines.has_weight[line]):
-            slot, weight = lines.inputs[place], self.rounded(lines.weights[line, place])
-            if lines.squared:
+        for slot, exact in formulas.products(number):
+            weight = self.rounded(exact)
+            if formulas.squared:
                 terms.append((f"({self.named(slot)}{plus([_shown(-weight)])})²", (self.values[slot] - weight) ** 2, 2))
             else:
                 terms.append((f"{_shown(weight)} × {self.named(slot)}", weight * self.values[slot], 1))
-        for place in np.flatnonzero(lines.has_table[line]):
-            slot = lines.coded[place]
-            entry = self.rounded(lines.tables[place][line, int(self.values[slot])])
+        for slot, table in formulas.lookups(number):
+            entry = self.rounded(table[int(self.values[slot])])
             terms.append((f"{_shown(entry)} for {self.named(slot)}", entry, 1))
         total = None if start is None else self.rounded(start)
         entries = [] if terms else [Entry(f"{name} = {_shown(total or 0)}")]

@@ -1,7 +1,9 @@
 """What `explain` returns."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from html import escape
+from itertools import accumulate, count
 from typing import NamedTuple
 
 from socbench.calculation.calculation import Calculation
@@ -11,6 +13,9 @@ class Entry(NamedTuple):
     text: str
     operations: int = 0
     indent: int = 0
+
+
+Entries = Iterator[Entry]
 
 
 @dataclass(frozen=True, repr=False)
@@ -23,12 +28,9 @@ class Worksheet:
     numbered: bool
     operations: dict[str, int]  # the model's count, by kind
 
-    def _rows(self) -> list[tuple[int, Entry, int]]:
-        total, rows = 0, []
-        for number, entry in enumerate(self.entries, 1):
-            total += entry.operations
-            rows.append((number, entry, total))
-        return rows
+    def _rows(self) -> Iterator[tuple[int, Entry, int]]:
+        """Each entry with its number, and the operations so far."""
+        return zip(count(1), self.entries, accumulate(entry.operations for entry in self.entries))
 
     def _rules(self) -> str:
         return "\n".join("    " * entry.indent + entry.text for entry in self.entries)

@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from functools import singledispatchmethod
 from typing import Any
 
@@ -10,12 +10,12 @@ import numpy as np
 
 from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
-from socbench.calculation.lines import Lines
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.exports.language import Code, Language, Variable
 
-# Beyond these sizes, loops and arrays are easier on the reader, and on the compiler.
+# Beyond these numbers, loops and arrays are easier on the reader, and on the compiler.
 _MOST_TERMS, _MOST_NAMES = 120, 30
 _TERMS_ON_A_LINE = 3
 # Python allows 100 levels of indentation and C99 promises 127.
@@ -76,11 +76,11 @@ class Writer:
             self.definitions[key] = self.language.constant(self._constants[key], values)
         return self._constants[key]
 
-    def form(self, name: str, x: Any, c: Any = "", **more: Any) -> str:
-        return self.language.forms[name].format(x=x, c=c, **more)
+    def expression(self, name: str, x: Any, c: Any = "", **more: Any) -> str:
+        return self.language.templates[name].format(x=x, c=c, **more)
 
     def loop(self, index: str, start: Any, stop: Any) -> Any:
-        return self.code.block(self.form("for", index, start=start, stop=stop))
+        return self.code.block(self.expression("for", index, start=start, stop=stop))
 
     def count_votes(self) -> str:
         decision = self.calculation.decision
@@ -88,19 +88,20 @@ class Writer:
         first, second = (self.constant("CLASS", each) for each in decision.contests)
         self.code.do(self.language.declare(Variable("votes", length=len(decision.classes)), None))
         with self.loop("k", 0, len(decision.scores)):
-            self.code.do(f"votes[{self.form('choose', f'{scores}[k] > 0', yes=f'{first}[k]', no=f'{second}[k]')}] += 1")
+            winner = self.expression("choose", f"{scores}[k] > 0", yes=f"{first}[k]", no=f"{second}[k]")
+            self.code.do(f"votes[{winner}] += 1")
         return "votes"
 
     def class_number(self) -> str:
         decision = self.calculation.decision
         if decision.rule == "label":
-            return self.form("integer", self.value(decision.scores[0]))
+            return self.expression("integer", self.value(decision.scores[0]))
         if decision.rule == "threshold":
             at_least = math.nextafter(decision.threshold, math.inf)
             test = min(f"> {decision.threshold!r}", f">= {at_least + 0.0!r}", key=len)
             return f"{self.value(decision.scores[0])} {test}"
         scores = self.count_votes() if decision.rule == "votes" else self.as_array(decision.scores, "scores")
-        return self.form("largest", scores, len(decision.classes))
+        return self.expression("largest", scores, len(decision.classes))
 
     def _whole_array(self, slots: Ints) -> str | None:
         array = self.places[int(slots[0])][0]
@@ -135,12 +136,11 @@ class Writer:
         if len(step.constants) <= 1 and (array := self._whole_array(step.inputs)):
             self._new_array(name, step.outputs)
             with self.loop("j", 0, len(step.outputs)):
-                self.code.do(f"{name}[j] = {self.form(step.function, f'{array}[j]', repr(step.constant(0)))}")
+                self.code.do(f"{name}[j] = {self.expression(step.function, f'{array}[j]', repr(step.constant(0)))}")
             return
         for place, target in enumerate(self._new_scalars(name, step.outputs)):
-            self.code.do(
-                f"{target} = {self.form(step.function, self.value(step.inputs[place]), repr(step.constant(place)))}"
-            )
+            x, c = self.value(step.inputs[place]), repr(step.constant(place))
+            self.code.do(f"{target} = {self.expression(step.function, x, c)}")
 
     @_step.register
     def _bins(self, step: Bins, name: str) -> None:
@@ -149,32 +149,31 @@ class Writer:
                 return str(low)
             middle = (low + high) // 2
             test = f"{self.value(step.source)} <= {float(step.edges[middle])!r}"
-            return f"({self.form('choose', test, yes=halve(low, middle), no=halve(middle + 1, high))})"
+            return f"({self.expression('choose', test, yes=halve(low, middle), no=halve(middle + 1, high))})"
 
         self.n_codes[int(step.outputs[0])] = len(step.edges) + 1
         self.code.do(f"{self._new_scalars(name, step.outputs)[0]} = {halve(0, len(step.edges))}")
 
     @_step.register
     def _sums(self, step: Sums, name: str) -> None:
-        lines = step.lines
-        alike = lines.has_weight.any(axis=1).all() and lines.has_table.all() and len(set(lines.has_bias)) == 1
-        if alike and len(lines) > 1 and lines.has_weight.sum() > _MOST_TERMS:
+        formulas = step.formulas
+        alike = formulas.has_weight.any(axis=1).all() and formulas.has_table.all() and len(set(formulas.has_bias)) == 1
+        if alike and len(formulas) > 1 and formulas.has_weight.sum() > _MOST_TERMS:
             self._sums_in_loops(step, name)
             return
-        for line, target in enumerate(self._new_scalars(name, step.outputs)):
-            bias = [repr(float(lines.bias[line]))] if lines.bias is not None and lines.has_bias[line] else []
-            self._add_up(self.code, f"{target} =", self.value(step.outputs[line]), bias + self._terms(lines, line))
+        for number, target in enumerate(self._new_scalars(name, step.outputs)):
+            terms = self._terms(formulas.intercept(number), formulas, number)
+            self._add_up(self.code, f"{target} =", self.value(step.outputs[number]), terms)
 
-    def _terms(self, lines: Lines, line: int) -> list[str]:
-        template = self.language.forms["square"].format(x="{x} - {c}") if lines.squared else "{c} * {x}"
-        products = [
-            template.format(c=repr(float(lines.weights[line, place])), x=self.value(lines.inputs[place]))
-            for place in np.flatnonzero(lines.has_weight[line])
-        ]
-        return products + [
-            f"{self.constant('TABLE', lines.tables[place][line])}[{self.value(lines.coded[place])}]"
-            for place in np.flatnonzero(lines.has_table[line])
-        ]
+    def _terms(self, constant: float | None, formulas: Formulas | None, number: int) -> list[str]:
+        terms = [] if constant is None else [repr(constant)]
+        if formulas is not None:
+            terms += [self._product(formulas, self.value(slot), repr(w)) for slot, w in formulas.products(number)]
+            terms += [f"{self.constant('TABLE', own)}[{self.value(slot)}]" for slot, own in formulas.lookups(number)]
+        return terms
+
+    def _product(self, formulas: Formulas, x: str, weight: str) -> str:
+        return self.expression("square", f"{x} - {weight}") if formulas.squared else f"{weight} * {x}"
 
     def _add_up(self, code: Code, first: str, variable: str, terms: list[str]) -> None:
         # In short statements, since one long expression would overflow Python's parser.
@@ -183,27 +182,27 @@ class Writer:
             code.do(f"{f'{variable} +=' if start else first} {expression.replace('+ -', '- ').replace('- -', '+ ')}")
 
     def _sums_in_loops(self, step: Sums, name: str) -> None:
-        lines, code = step.lines, self.code
-        x = self.as_array(lines.inputs, f"{name}_inputs")
+        formulas, code = step.formulas, self.code
+        x = self.as_array(formulas.inputs, f"{name}_inputs")
         self._new_array(name, step.outputs)
-        if lines.has_weight.all():
-            weight, value = f"{self.constant('WEIGHTS', lines.weights)}[j][{{k}}]", f"{x}[{{k}}]"
-            start, stop = "0", str(len(lines.inputs))
+        if formulas.has_weight.all():
+            weight, value = f"{self.constant('WEIGHTS', formulas.weights)}[j][{{k}}]", f"{x}[{{k}}]"
+            start, stop = "0", str(len(formulas.inputs))
         else:
-            starts = self.constant("STARTS", np.append(0, lines.has_weight.sum(axis=1).cumsum()))
-            weight = f"{self.constant('WEIGHTS', lines.weights[lines.has_weight])}[{{k}}]"
-            value = f"{x}[{self.constant('INPUTS', lines.has_weight.nonzero()[1])}[{{k}}]]"
+            starts = self.constant("STARTS", np.append(0, formulas.has_weight.sum(axis=1).cumsum()))
+            weight = f"{self.constant('WEIGHTS', formulas.weights[formulas.has_weight])}[{{k}}]"
+            value = f"{x}[{self.constant('INPUTS', formulas.has_weight.nonzero()[1])}[{{k}}]]"
             start, stop = f"{starts}[j]", f"{starts}[j + 1]"
-        term = self.form("square", f"{value} - {weight}") if lines.squared else f"{weight} * {value}"
-        with self.loop("j", 0, len(lines)):
-            if lines.has_bias[0]:
-                code.do(self.language.declare(Variable("total"), f"{self.constant('INTERCEPTS', lines.bias)}[j]"))
+        term = self._product(formulas, value, weight)
+        with self.loop("j", 0, len(formulas)):
+            if formulas.has_bias[0]:
+                code.do(self.language.declare(Variable("total"), f"{self.constant('INTERCEPTS', formulas.bias)}[j]"))
             else:
                 code.do(self.language.declare(Variable("total"), term.format(k=start)))
                 start = "1" if start == "0" else f"{start} + 1"
             with self.loop("k", start, stop):
                 code.do(f"total += {term.format(k='k')}")
-            for slot, table in zip(lines.coded, lines.tables, strict=True):
+            for slot, table in zip(formulas.coded, formulas.tables, strict=True):
                 code.do(f"total += {self.constant('TABLE', table)}[j][{self.value(slot)}]")
             code.do(f"{name}[j] = total")
 
@@ -217,9 +216,9 @@ class Writer:
             [start] = self._new_scalars(name, step.outputs)
         if start and base:
             self.code.do(f"{start} = {base[0]}")
-        for number, (root, size) in enumerate(zip(step.nodes.roots, step.nodes.tree_sizes, strict=True)):
+        for number, (root, n_nodes) in enumerate(zip(step.nodes.roots, step.nodes.nodes_per_tree, strict=True)):
             function, adds_to = f"tree_{name[1:]}_{number + 1}", array if step.width > 1 else None
-            parameters = self._variables(self._read_by(step, root, root + size))
+            parameters = self._read_by(step, root, root + n_nodes)
             if function not in self.definitions:
                 code = Code(self.language)
                 with code.block(self.language.function(function, parameters, adds_to)):
@@ -231,23 +230,20 @@ class Writer:
             else:
                 self.code.do(call if adds_to else f"{self.value(step.outputs[step.first[number]])} += {call}")
 
-    def _read_by(self, step: Trees, start: int, stop: int) -> list[int]:
+    def _read_by(self, step: Trees, start: int, stop: int) -> list[Variable]:
         slots = step.nodes.slot[start:stop][~step.nodes.is_leaf[start:stop]]
         if step.slopes is not None:
             slots = np.append(slots, step.slopes.select(slice(start * step.width, stop * step.width)).reads)
-        return list(np.unique(slots).tolist())
-
-    def _variables(self, slots: Iterable[int]) -> list[Variable]:
-        return list(dict.fromkeys(self.places[slot][0] for slot in slots))
+        return list(dict.fromkeys(self.places[slot][0] for slot in np.unique(slots).tolist()))
 
     def _branch(self, code: Code, step: Trees, node: int, array: str) -> None:
         """One side of a split is nested and returns, so the other simply follows it."""
         nodes = step.nodes
         while not nodes.is_leaf[node]:
             test, inside, outside = self._test(step, node)
-            if code.depth >= _DEEPEST_NESTING and step.nodes.subtree_sizes[inside] > step.nodes.subtree_sizes[outside]:
-                test, inside, outside = self.form("not", test), outside, inside
-            with code.block(self.form("if", test)):
+            if code.depth >= _DEEPEST_NESTING and nodes.nodes_in_subtree[inside] > nodes.nodes_in_subtree[outside]:
+                test, inside, outside = self.expression("not", test), outside, inside
+            with code.block(self.expression("if", test)):
                 self._branch(code, step, inside, array)
             node = outside
         self._leaf(code, step, node, array)
@@ -257,11 +253,8 @@ class Writer:
         x, left, right = self.value(nodes.slot[node]), int(nodes.left[node]), int(nodes.right[node])
         if (members := nodes.members(node)) is not None:
             codes, n_codes = members.tolist(), self.n_codes[int(nodes.slot[node])]
-            return (
-                f"{x} == {codes[0]}" if len(codes) == 1 else self.language.member(x, codes, n_codes, self),
-                left,
-                right,
-            )
+            test = f"{x} == {codes[0]}" if len(codes) == 1 else self.language.member(x, codes, n_codes, self)
+            return test, left, right
         # An empty cell is NaN and fails either test, so choosing the test routes it for free.
         if nodes.empty_left is not None and nodes.empty_left[node]:
             return f"{x} > {float(nodes.threshold[node])!r}", right, left
@@ -269,8 +262,7 @@ class Writer:
 
     def _leaf(self, code: Code, step: Trees, node: int, array: str) -> None:
         def terms(entry: int) -> list[str]:
-            slopes = [] if step.slopes is None else self._terms(step.slopes, node * step.width + entry)
-            return [repr(float(step.values[node, entry])), *slopes]
+            return self._terms(float(step.values[node, entry]), step.slopes, node * step.width + entry)
 
         if step.width > 1:
             for entry in np.flatnonzero(step.has_entry[node]).tolist():
@@ -285,7 +277,7 @@ class Writer:
             self._add_up(code, self.language.declare(Variable("value"), "").strip(), "value", terms(0))
             if step.bounds is not None:
                 for function, bound in zip(("at_least", "at_most"), step.bounds[node].tolist(), strict=True):
-                    code.do(f"value = {self.form(function, 'value', repr(bound))}")
+                    code.do(f"value = {self.expression(function, 'value', repr(bound))}")
             code.do("return value")
 
 

@@ -47,9 +47,9 @@ def read(model: Any, *, fold: bool = True, count_only: bool = False) -> Calculat
     return calculation
 
 
-def _is_finite(part: Any) -> bool:
-    if is_dataclass(part):
-        return all(_is_finite(getattr(part, each.name)) for each in fields(part))
-    if isinstance(part, list):
-        return all(map(_is_finite, part))
-    return not isinstance(part, np.ndarray) or bool(np.isfinite(part).all())
+def _is_finite(value: Any) -> bool:
+    if is_dataclass(value):
+        return all(_is_finite(getattr(value, each.name)) for each in fields(value))
+    if isinstance(value, list):
+        return all(map(_is_finite, value))
+    return not isinstance(value, np.ndarray) or bool(np.isfinite(value).all())

@@ -30,8 +30,8 @@ def _histogram_boosting(model: Any, build: Builder, features: Features) -> Outco
     trees = [tree for stage in model._predictors for tree in stage]
     # Joined as bytes, because NumPy is slow to match up the fields of many record arrays.
     records = np.frombuffer(b"".join(tree.nodes.tobytes() for tree in trees), trees[0].nodes.dtype)
-    sizes = np.array([len(tree.nodes) for tree in trees])
-    roots, owner = np.cumsum(sizes) - sizes, np.repeat(np.arange(len(trees)), sizes)
+    n_nodes = np.array([len(tree.nodes) for tree in trees])
+    roots, owner = np.cumsum(n_nodes) - n_nodes, np.repeat(np.arange(len(trees)), n_nodes)
     is_leaf = records["is_leaf"] > 0
     left, right = (np.where(is_leaf, -1, records[side] + roots[owner]) for side in ("left", "right"))
     feature, empty_left = records["feature_idx"].astype(np.intp), records["missing_go_to_left"] > 0

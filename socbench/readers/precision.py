@@ -59,7 +59,7 @@ def slack(build: Builder, feature: Feature, edges: Floats) -> float:
     for step in reversed(build.steps):
         if isinstance(step, Map) and slot in step.outputs:
             slot = int(step.inputs[step.outputs == slot][0])
-        elif isinstance(step, Sums) and slot in step.outputs and len(step.lines.inputs):
+        elif isinstance(step, Sums) and slot in step.outputs and len(step.formulas.inputs):
             return _SLACK * float(np.abs(edges[np.isfinite(edges)]).max(initial=0))
     return 0.0
 

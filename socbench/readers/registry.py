@@ -17,24 +17,24 @@ _PREDICTING = re.compile(r"_?(predict|transform|inverse_transform|decision_funct
 @singledispatch
 def model_reader(model: Any, build: Builder, features: Features) -> Outcome:
     """Describe a fitted model's `predict`. Add a class with `@model_reader.register`."""
-    raise _no_reader(model, "model_reader", "has no reader")
+    raise _no_reader(model, model_reader, "has no reader")
 
 
 @singledispatch
 def step_reader(step: Any, build: Builder, features: Features) -> Features:
     """Describe a fitted transformer's `transform`. Add a class with `@step_reader.register`."""
-    raise _no_reader(step, "step_reader", "has no reader")
+    raise _no_reader(step, step_reader, "has no reader")
 
 
 def read_model(model: Any, build: Builder, features: Features) -> Outcome:
-    _check(model, model_reader, "model_reader")
+    _check(model, model_reader)
     return model_reader(model, build, features)
 
 
 def read_step(step: Any, build: Builder, features: Features) -> Features:
     if step is None or (isinstance(step, str) and step == "passthrough"):
         return features
-    _check(step, step_reader, "step_reader")
+    _check(step, step_reader)
     return step_reader(step, build, features)
 
 
@@ -46,23 +46,23 @@ def refuse(estimator: Any, option: str) -> UnsupportedModelError:
     )
 
 
-def _no_reader(estimator: Any, registry: str, cause: str) -> UnsupportedModelError:
+def _no_reader(estimator: Any, registry: Any, cause: str) -> UnsupportedModelError:
     name = type(estimator).__name__
     return UnsupportedModelError(
         f"{name} {cause}, so it cannot be counted. Register a reader with "
-        f"@socbench.readers.{registry}.register({name}): see docs/counting.md."
+        f"@socbench.readers.{registry.__name__}.register({name}): see docs/counting.md."
     )
 
 
-def _check(estimator: Any, registry: Any, registry_name: str) -> None:
+def _check(estimator: Any, registry: Any) -> None:
     kind: type = type(estimator)
     known = next(each for each in kind.__mro__ if each in registry.registry)
     if known is object:
         return
     replaced = [name for name in _predicting_methods(known) if name in getattr(estimator, "__dict__", ())]
     if changed := _overridden(kind, known) or replaced:
-        raise _no_reader(estimator, registry_name, f"overrides {known.__name__}.{changed[0]}")
-    # A container's parts are checked as they are read. Its own check is slow, and looks at its last step only.
+        raise _no_reader(estimator, registry, f"overrides {known.__name__}.{changed[0]}")
+    # A pipeline's steps are checked as they are read. Its own check is slow, and looks at its last step only.
     if hasattr(estimator, "__sklearn_tags__") and not hasattr(estimator, "steps") and not _looks_fitted(estimator):
         check_is_fitted(estimator)
 

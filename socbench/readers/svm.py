@@ -28,9 +28,8 @@ def _svm(model: Any, build: Builder, features: Features) -> Outcome:
         return Outcome(add_constant(build, model.intercept_), classes)
     kernels = _kernels(model, build, features)
     if len(classes) <= 2:
-        return Outcome(
-            build.linear(kernels, dense(model.dual_coef_), model.intercept_), classes, threshold=JUST_BELOW_ZERO
-        )
+        scores = build.linear(kernels, dense(model.dual_coef_), model.intercept_)
+        return Outcome(scores, classes, threshold=JUST_BELOW_ZERO)
     if model.break_ties:
         raise refuse(model, "break_ties=True")
     return Outcome(build.linear(kernels, _contest_weights(model), model.intercept_, sparse=True), classes, votes=True)

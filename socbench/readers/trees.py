@@ -54,9 +54,8 @@ def _average(model: Any, build: Builder, features: Features) -> Outcome:
         return shares_outcome(scores, model.classes_, len(estimators))
     if build.fold or len(estimators) == 1:
         return Outcome(add_trees(build, features, nodes, values / len(estimators), single_precision=True))
-    return Outcome(
-        build.scale(add_trees(build, features, nodes, values, single_precision=True), divide=len(estimators))
-    )
+    total = add_trees(build, features, nodes, values, single_precision=True)
+    return Outcome(build.scale(total, divide=len(estimators)))
 
 
 @model_reader.register(GradientBoostingClassifier | GradientBoostingRegressor)

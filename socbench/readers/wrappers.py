@@ -14,6 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils.validation import check_is_fitted
 
+from socbench.calculation.arrays import Ints
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import largest_where
@@ -59,23 +60,20 @@ def _pipeline(pipeline: Pipeline, build: Builder, features: Features) -> Outcome
 @step_reader.register
 def _by_column(step: ColumnTransformer, build: Builder, features: Features) -> Features:
     places = {name: place for place, name in enumerate(getattr(step, "feature_names_in_", ()))}
-    taken: set[int] = set()
+    every, taken = np.arange(len(features)), set[int]()
     result: Features = []
-    for name, part, selection in step.transformers_:
+    for name, transformer, selection in step.transformers_:
         # The remainder is worked out here, since scikit-learn 1.6 warns whoever reads its list.
-        chosen = (
-            sorted(set(range(len(features))) - taken) if name == "remainder" else _places(selection, places, features)
-        )
+        chosen = sorted(set(every.tolist()) - taken) if name == "remainder" else _places(selection, places, every)
         taken.update(chosen)
-        if chosen and part != "drop":
-            outputs = read_step(part, build, [features[place] for place in chosen])
+        if chosen and transformer != "drop":
+            outputs = read_step(transformer, build, [features[place] for place in chosen])
             weight = (step.transformer_weights or {}).get(name)
             result += outputs if weight is None else build.scale(outputs, multiply=weight)
     return result
 
 
-def _places(selection: Any, by_name: dict[str, int], features: Features) -> list[int]:
-    every = np.arange(len(features))
+def _places(selection: Any, by_name: dict[str, int], every: Ints) -> list[int]:
     if isinstance(selection, slice):
         stop = by_name[selection.stop] + 1 if isinstance(selection.stop, str) else selection.stop
         return list(every[by_name.get(selection.start, selection.start) : stop : selection.step])

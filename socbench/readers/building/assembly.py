@@ -10,7 +10,7 @@ from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Decision, Link, Probability, Rule
 from socbench.calculation.schema import Column, Label
-from socbench.calculation.steps import Bins, Map, Step, Sums
+from socbench.calculation.steps import Map, Step
 from socbench.calculation.trees import Trees, number_inputs
 from socbench.calculation.values import Values
 from socbench.errors import UnsupportedModelError
@@ -130,5 +130,4 @@ def _strict_inputs(step: Step, numbers: Ints, never_empty: Bools) -> Ints:
         return ints([]) if step.function == "fill" else step.inputs[never_empty[step.outputs]]
     if isinstance(step, Trees) and step.nodes.empty_left is not None:
         return ints([]) if step.slopes is None else step.slopes.inputs
-    assert isinstance(step, Bins | Sums | Trees)
     return numbers

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints, floats, ints
-from socbench.calculation.lines import Lines
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.schema import Column, Label
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
@@ -83,7 +83,8 @@ class Builder:
         self.declare(
             feature, categories=list(codes), takes_others=takes_others, may_be_empty=takes_others or None in codes
         )
-        return Lookup.of(feature.slot, floats([*codes.values(), *[other] * takes_others]))
+        values = [*codes.values(), other] if takes_others else list(codes.values())
+        return Lookup.of(feature.slot, floats(values))
 
     def fill(self, features: Features, values: Sequence[Any]) -> Features:
         """Replace empty cells, except where the value is None."""
@@ -98,7 +99,7 @@ class Builder:
             if feature.is_always_empty:
                 return Number.constant(feature.slot, value)
             if feature.factor == 0:
-                return Number(int(self.compute([feature])[0]), fill=value)
+                return self.computed(feature)._replace(fill=value)
             return feature._replace(fill=(value - feature.offset) / feature.factor, scaled_fill=value)
 
         return [filled(*pair) for pair in zip(features, values, strict=True)]
@@ -151,18 +152,18 @@ class Builder:
 
     def linear(self, features: Features, weights: Any, bias: Any = None, *, sparse: bool = False) -> Features:
         """`weights @ features + bias`. With `sparse`, the zeros are no part of the model even when unfolded."""
-        lines = self.lines(features, floats(weights), None if bias is None else floats(bias))
-        step = Sums(self.new_slots(len(lines)), replace(lines, dense=not (self.fold or sparse)))
-        earlier = self.producer(lines.inputs.tolist()) if self.fold and not lines.tables else None
-        if isinstance(earlier, Sums) and not earlier.lines.squared:
-            joined = Sums(step.outputs, earlier.lines.mixed(lines.weights, lines.bias))
+        formulas = self.formulas(features, floats(weights), None if bias is None else floats(bias))
+        step = Sums(self.new_slots(len(formulas)), replace(formulas, dense=not (self.fold or sparse)))
+        earlier = self.producer(formulas.inputs.tolist()) if self.fold and not formulas.tables else None
+        if isinstance(earlier, Sums) and not earlier.formulas.squared:
+            joined = Sums(step.outputs, earlier.formulas.mixed(formulas.weights, formulas.bias))
             if joined.count().total() <= earlier.count().total() + step.count().total():
                 step = joined
         return self.add(step)
 
-    def lines(self, features: Features, weights: Floats, bias: Floats | None) -> Lines:
+    def formulas(self, features: Features, weights: Floats, bias: Floats | None) -> Formulas:
         """The same sums, of raw values and of tables."""
-        numbers, places, groups = self._sorted_out(features)
+        numbers, places, groups = self._by_kind(features)
         slopes = weights[:, places] if groups else weights
         shift = slopes @ floats([each.offset for each in numbers])
         tables = []
@@ -175,12 +176,12 @@ class Builder:
         if bias is not None or shift.any():
             bias = shift if bias is None else shift + bias
         slopes = slopes * floats([each.factor for each in numbers])
-        return Lines(ints([each.slot for each in numbers]), slopes, ints(list(groups)), tables, bias)
+        return Formulas(ints([each.slot for each in numbers]), slopes, ints(list(groups)), tables, bias)
 
     def distances(self, features: Features, centres: Any) -> Features:
         """The squared distance to each centre."""
         centres = floats(centres)
-        numbers, places, groups = self._sorted_out(features)
+        numbers, places, groups = self._by_kind(features)
         tables = []
         for group in groups.values():
             table = np.zeros((group[0][1].n_codes, len(centres)))
@@ -191,19 +192,18 @@ class Builder:
         # The shift moves into the centres. The stretch is cheaper done once than for each centre.
         slots = self.compute([Number(each.slot).scaled((0.0, 1.0, each.factor, 0.0)) for each in numbers])
         centres = centres[:, places] - floats([each.offset for each in numbers])
-        lines = Lines(slots, centres, ints(list(groups)), tables, squared=True)
-        return self.add(Sums(self.new_slots(len(lines)), lines))
+        formulas = Formulas(slots, centres, ints(list(groups)), tables, squared=True)
+        return self.add(Sums(self.new_slots(len(formulas)), formulas))
 
     def comparable(self, features: Features) -> Features:
         """Features on which a threshold can move to the raw value: filled, and scaled upwards only."""
         if not self.fold:
             return list(map(Number, self.compute(features).tolist()))
-        return self._filled(
-            [
-                Number(int(self.compute([each])[0])) if isinstance(each, Number) and each.factor <= 0 else each
-                for each in features
-            ]
-        )
+        rising = [self.computed(each) if isinstance(each, Number) and each.factor <= 0 else each for each in features]
+        return self._filled(rising)
+
+    def computed(self, feature: Feature) -> Number:
+        return Number(int(self.compute([feature])[0]))
 
     def compute(self, features: Features) -> Ints:
         """Do the work that was put off, and give the numbers of the finished values."""
@@ -223,15 +223,15 @@ class Builder:
             if isinstance(each, Number):
                 factor[place], offset[place] = each.factor, each.offset
             else:
-                table = Lines(ints([]), np.zeros((1, 0)), ints([each.slot]), [_finite(each.spelled_out()[None])])
+                table = Formulas(ints([]), np.zeros((1, 0)), ints([each.slot]), [_finite(each.spelled_out()[None])])
                 slots[place] = self.add(Sums(self.new_slots(1), table))[0].slot
         if (factor == 1).all() and not offset.any():
             return slots
         earlier = self.producer(slots.tolist())
         if isinstance(earlier, Trees):
             self.add(replace(earlier.rescaled(factor, offset), outputs=self.new_slots(len(slots))))
-        elif isinstance(earlier, Sums) and not earlier.lines.squared:
-            self.add(Sums(self.new_slots(len(slots)), earlier.lines.rescaled(factor, offset)))
+        elif isinstance(earlier, Sums) and not earlier.formulas.squared:
+            self.add(Sums(self.new_slots(len(slots)), earlier.formulas.rescaled(factor, offset)))
         else:
             return self._scaled_in_turn(slots, [each.scalings if isinstance(each, Number) else () for each in features])
         return self.steps[-1].outputs
@@ -253,21 +253,18 @@ class Builder:
         return self.steps[-1].outputs
 
     def _filled(self, features: Features) -> Features:
-        wanted = {(each.slot, each.fill): 0 for each in features if isinstance(each, Number) and each.fill is not None}
-        if not wanted:
-            return features
-        done = self._fills
-        if new := [pair for pair in wanted if pair not in done]:
+        """Each pair of a value and its fill is worked out once."""
+        waiting = {n: each for n, each in enumerate(features) if isinstance(each, Number) and each.fill is not None}
+        wanted = dict.fromkeys((each.slot, each.fill) for each in waiting.values())
+        if new := [pair for pair in wanted if pair not in self._fills]:
             slots, values = zip(*new, strict=True)
-            done.update(zip(new, self._map("fill", ints(slots), floats(values)).tolist(), strict=True))
-        return [
-            Number(done[each.slot, each.fill], *each[1:4])
-            if isinstance(each, Number) and each.fill is not None
-            else each
-            for each in features
-        ]
+            self._fills.update(zip(new, self._map("fill", ints(slots), floats(values)).tolist(), strict=True))
+        result = list(features)
+        for place, each in waiting.items():
+            result[place] = Number(self._fills[each.slot, each.fill], each.factor, each.offset, each.scalings)
+        return result
 
-    def _sorted_out(self, features: Features) -> tuple[list[Number], list[int], dict[int, list[tuple[int, Lookup]]]]:
+    def _by_kind(self, features: Features) -> tuple[list[Number], list[int], dict[int, list[tuple[int, Lookup]]]]:
         """The numbers with their places, and the lookups with theirs, grouped by the code that they read."""
         numbers, places = [], []
         groups: dict[int, list[tuple[int, Lookup]]] = {}

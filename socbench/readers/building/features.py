@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +13,11 @@ from socbench.errors import UnsupportedModelError
 # (x − subtract) / divide × multiply + add, in that order, which is how the scalers round.
 Scaling = tuple[float, float, float, float]
 NO_SCALING: Scaling = (0.0, 1.0, 1.0, 0.0)
+
+
+def _scale(x: Any, scaling: Any) -> Any:
+    subtract, divide, multiply, add = scaling
+    return (x - subtract) / divide * multiply + add
 
 
 class Number(NamedTuple):
@@ -36,10 +42,10 @@ class Number(NamedTuple):
         return math.isnan(self.offset)
 
     def scaled(self, scaling: Scaling) -> "Number":
-        subtract, divide, multiply, add = scaling
-        offset = (self.offset - subtract) / divide * multiply + add
-        filled = None if self.scaled_fill is None else (self.scaled_fill - subtract) / divide * multiply + add
-        return Number(self.slot, self.factor / divide * multiply, offset, (*self.scalings, scaling), self.fill, filled)
+        _, divide, multiply, _ = scaling
+        factor, offset = self.factor / divide * multiply, _scale(self.offset, scaling)
+        filled = None if self.scaled_fill is None else _scale(self.scaled_fill, scaling)
+        return Number(self.slot, factor, offset, (*self.scalings, scaling), self.fill, filled)
 
     def filled_among(self, limits: Floats) -> "Number":
         """With a `fill` that falls on the same side of each limit as `scaled_fill`. A median is often a limit too."""
@@ -70,8 +76,7 @@ class Lookup(NamedTuple):
         return Lookup(self.slot, self.n_codes, self.codes, floats(function(self.values)), float(function(self.rest)))
 
     def scaled(self, scaling: Scaling) -> "Lookup":
-        subtract, divide, multiply, add = scaling
-        return self.mapped(lambda x: (x - subtract) / divide * multiply + add)
+        return self.mapped(lambda x: _scale(x, scaling))
 
     def spelled_out(self) -> Floats:
         values = np.full(self.n_codes, self.rest)
@@ -102,24 +107,18 @@ def before_scaling(features: Sequence[Feature], which: Ints, limits: Floats) -> 
     if not longest:
         return np.clip(limits, -LARGEST, LARGEST)
     padded = floats([[*chain, *[NO_SCALING] * (longest - len(chain))] for chain in chains])
-    stages = padded.transpose(1, 2, 0).take(which, axis=2)
-
-    def is_within(x: Floats) -> Bools:
-        for subtract, divide, multiply, add in stages:
-            x = (x - subtract) / divide * multiply + add
-        return x <= limits
-
-    return largest_where(is_within, len(limits))
+    stages = list(padded.transpose(1, 2, 0).take(which, axis=2))
+    return largest_where(lambda x: reduce(_scale, stages, x) <= limits, len(limits))
 
 
 @np.errstate(all="ignore")
-def largest_where(holds: Callable[[Floats], Bools], n: int) -> Floats:
-    """For each of n tests that hold up to some point, the largest double that passes; or else the lowest of all."""
+def largest_where(test: Callable[[Floats], Bools], n: int) -> Floats:
+    """For each of n tests that pass up to some point, the largest double that passes; or else the lowest of all."""
     top = np.float64(LARGEST).view(np.int64)
     low, high = np.full(n, -top), np.full(n, top + 1)
     for _ in range(64):
         middle = (low >> 1) + (high >> 1) + (low & high & 1)
-        passes = holds(_double(middle))
+        passes = test(_double(middle))
         low, high = np.where(passes, middle, low), np.where(passes, high, middle)
     return _double(low)
 

@@ -20,11 +20,11 @@ def join_trees(
     left: Sequence[Any], right: Sequence[Any], feature: Sequence[Any], threshold: Sequence[Any], empty_left: Any = None
 ) -> Nodes:
     """Lay trees end to end. Each argument has one array for each tree; a leaf's children are -1."""
-    sizes = ints([len(each) for each in left])
-    roots = np.cumsum(sizes) - sizes
+    n_nodes = ints([len(each) for each in left])
+    roots = np.cumsum(n_nodes) - n_nodes
     lefts, rights = np.concatenate(left, dtype=np.intp), np.concatenate(right, dtype=np.intp)
-    shift = np.repeat(roots, sizes)
-    shift *= lefts >= 0
+    shift = np.repeat(roots, n_nodes)
+    shift *= lefts >= 0  # a leaf keeps its -1
     lefts += shift
     rights += shift
     return Nodes(
@@ -58,12 +58,12 @@ def add_trees(
     values = floats(values).reshape(len(nodes), -1)
     if not build.fold and not left_values:
         features = build.comparable(features)
-    lines = None
+    formulas = None
     if slopes is not None:
         in_leaves = np.repeat(nodes.is_leaf, values.shape[1])[:, None]
-        lines = build.lines(features, floats(slopes).reshape(values.size, -1) * in_leaves, values.ravel())
-        values = floats(lines.bias).reshape(values.shape)
-        lines = replace(lines, bias=None, dense=not build.fold).select(slice(None))
+        formulas = build.formulas(features, floats(slopes).reshape(values.size, -1) * in_leaves, values.ravel())
+        values = floats(formulas.bias).reshape(values.shape)
+        formulas = replace(formulas, bias=None, dense=not build.fold).select(slice(None))
     if base is None and values.shape[1] > 1 and len(nodes.roots) > 1:
         base = np.zeros(values.shape[1])
     trees = Trees(
@@ -72,7 +72,7 @@ def add_trees(
         values,
         np.zeros(len(nodes.roots), dtype=np.intp) if first is None else ints(first),
         None if base is None else floats(base),
-        lines,
+        formulas,
         bounds,
         dense=not build.fold,
     )
@@ -98,13 +98,13 @@ def _on_raw_values(
             features[place] = each.filled_among(in_double_precision(nodes.threshold[splits[which == place]]))
     for place, each in zip(used, build.comparable([features[place] for place in used]), strict=True):
         is_long = isinstance(each, Lookup) and len(each.codes) > _LONGEST_LIST and np.isfinite(each.values).all()
-        features[place] = Number(int(build.compute([each])[0])) if is_long else each
+        features[place] = build.computed(each) if is_long else each
     limits = nodes.threshold
     if not build.count_only:
         limits = np.zeros(len(nodes))
         limits[splits] = before_scaling(features, which, in_double_precision(nodes.threshold[splits]))
     slots = ints([*(each.slot for each in features), 0]).take(nodes.slot, mode="clip")
-    moved = nodes.testing(slots, limits)
+    moved = nodes.with_tests(slots, limits)
     is_coded = np.array([isinstance(each, Lookup) for each in features], dtype=bool)
     if not is_coded[nodes.reads].any():
         return moved

@@ -1,4 +1,4 @@
-"""Sums of terms: the layers of a network, a kernel's distances, and a tree's linear leaves."""
+"""Weighted sums: the layers of a network, a kernel's distances, and a tree's linear leaves."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,8 +10,8 @@ from socbench.calculation.values import Values
 
 
 @dataclass(frozen=True, eq=False)
-class Lines:
-    """Line j is `bias[j] + Σ weights[j, i] × inputs[i] + Σ tables[t][j, code of coded[t]]`."""
+class Formulas:
+    """Formula j is `bias[j] + Σ weights[j, i] × inputs[i] + Σ tables[t][j, code of coded[t]]`."""
 
     inputs: Ints
     weights: Floats
@@ -41,25 +41,37 @@ class Lines:
     def reads(self) -> Ints:
         return np.concatenate([self.inputs, self.coded])
 
+    def intercept(self, number: int) -> float | None:
+        return float(self.bias[number]) if self.bias is not None and self.has_bias[number] else None
+
+    def products(self, number: int) -> list[tuple[int, float]]:
+        """Each input that one formula uses, with its weight."""
+        used = self.has_weight[number]
+        return list(zip(self.inputs[used].tolist(), self.weights[number, used].tolist(), strict=True))
+
+    def lookups(self, number: int) -> list[tuple[int, Floats]]:
+        """Each code that one formula uses, with its table."""
+        return [(int(self.coded[t]), self.tables[t][number]) for t in np.flatnonzero(self.has_table[number])]
+
     def size(self) -> int:
         entries = sum(table.shape[1] * int(n) for table, n in zip(self.tables, self.has_table.sum(axis=0), strict=True))
         return int(np.count_nonzero(self.has_weight) + np.count_nonzero(self.has_bias)) + entries
 
-    def select(self, rows: Bools | slice) -> "Lines":
-        """Those lines, without the inputs that they do not use."""
-        inputs, coded = self.has_weight[rows].any(axis=0), self.has_table[rows].any(axis=0)
-        if isinstance(rows, slice) and inputs.all() and coded.all():
+    def select(self, kept: Bools | slice) -> "Formulas":
+        """Those formulas, without the inputs that they do not use."""
+        inputs, coded = self.has_weight[kept].any(axis=0), self.has_table[kept].any(axis=0)
+        if isinstance(kept, slice) and inputs.all() and coded.all():
             return self
         return replace(
             self,
             inputs=self.inputs[inputs],
-            weights=self.weights[rows][:, inputs],
+            weights=self.weights[kept][:, inputs],
             coded=self.coded[coded],
-            tables=[table[rows] for table, used in zip(self.tables, np.ravel(coded), strict=True) if used],
-            bias=None if self.bias is None else self.bias[rows],
+            tables=[table[kept] for table, used in zip(self.tables, np.ravel(coded), strict=True) if used],
+            bias=None if self.bias is None else self.bias[kept],
         )
 
-    def rescaled(self, factor: Floats, offset: Floats) -> "Lines":
+    def rescaled(self, factor: Floats, offset: Floats) -> "Formulas":
         return replace(
             self,
             weights=self.weights * factor[:, None],
@@ -67,8 +79,8 @@ class Lines:
             bias=offset if self.bias is None else self.bias * factor + offset,
         )
 
-    def mixed(self, mixing: Floats, bias: Floats | None) -> "Lines":
-        """The lines `mixing @ self + bias`."""
+    def mixed(self, mixing: Floats, bias: Floats | None) -> "Formulas":
+        """The formulas `mixing @ self + bias`."""
         inherited = np.zeros(len(mixing)) if self.bias is None else mixing @ self.bias
         return replace(
             self,
@@ -79,27 +91,27 @@ class Lines:
 
     @np.errstate(all="ignore")
     def run(self, values: Values) -> Floats:
-        """Every line, for every row."""
-        numbers = values.take(self.inputs)
-        totals = self._distances(numbers) if self.squared else numbers @ self.weights.T
+        """Every formula, for every row."""
+        x = values.take(self.inputs)
+        totals = self._distances(x) if self.squared else x @ self.weights.T
         for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
             totals += table.T.take(values.column(slot).astype(np.intp), axis=0)
         if self.bias is not None:
             totals += self.bias
         return totals
 
-    def run_one_each(self, values: Values, lines: Ints) -> Floats:
-        """For each row, only its own line, and that without the bias."""
-        totals: Floats = np.einsum("ij,ij->i", values.take(self.inputs), self.weights.take(lines, axis=0))
+    def run_one_each(self, values: Values, numbers: Ints) -> Floats:
+        """For each row, only its own formula, and that without the bias."""
+        totals: Floats = np.einsum("ij,ij->i", values.take(self.inputs), self.weights.take(numbers, axis=0))
         for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
-            totals += table[lines, values.column(slot).astype(np.intp)]
+            totals += table[numbers, values.column(slot).astype(np.intp)]
         return totals
 
-    def _distances(self, numbers: Floats) -> Floats:
+    def _distances(self, x: Floats) -> Floats:
         # Centred, or the expansion of the square would cancel on columns far from zero.
         middle = self.weights.mean(axis=0)
-        numbers, centres = numbers - middle, self.weights - middle
-        totals: Floats = numbers @ (-2 * centres.T)
-        totals += np.einsum("ij,ij->i", numbers, numbers)[:, None]
+        x, centres = x - middle, self.weights - middle
+        totals: Floats = x @ (-2 * centres.T)
+        totals += np.einsum("ij,ij->i", x, x)[:, None]
         totals += np.einsum("ij,ij->i", centres, centres)
         return totals

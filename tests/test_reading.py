@@ -4,7 +4,6 @@ import csv
 import gzip
 import re
 import tracemalloc
-from contextlib import suppress
 from datetime import date
 from functools import partial
 
@@ -99,6 +98,13 @@ def test_other_formats(tmp_path):
         saved(tmp_path, gzip.compress(TEXT.encode()), "t.csv.gz"),
     ):
         assert_clean(read(path))
+
+
+@pytest.mark.parametrize("label", ["Total", ""])
+def test_a_workbooks_sum_of_whole_numbers_is_no_row(label, tmp_path):
+    frame = pd.DataFrame({"n": [*range(20), 190], "status": [*"ab" * 10, label]})
+    frame.to_excel(tmp_path / "t.xlsx", index=False)
+    assert UserTable(tmp_path / "t.xlsx").row_numbers.tolist() == list(range(2, 22))
 
 
 def test_what_is_ambiguous_names_the_option_that_settles_it(tmp_path):
@@ -224,8 +230,11 @@ def test_any_edit_gives_a_table_or_a_clear_error(tmp_path, edits):
     text = TEXT
     for place, removed, added in edits:
         text = text[:place] + added + text[place + removed :]
-    with suppress(InputError):
+    try:
         table = read(saved(tmp_path, text))
+    except InputError:
+        assert text != TEXT
+    else:
         assert len(table.X) == len(table.y) <= table.rows_read
 
 
@@ -279,7 +288,7 @@ def test_amounts_with_a_slip_a_singular_or_zeros_that_the_user_vouches_for(tmp_p
 )
 def test_delimiters_that_could_be_misread(content, names, first, tmp_path):
     table = UserTable(saved(tmp_path, content))
-    assert (table.names, table.cells.iloc[0].tolist()) == (names, first)
+    assert (table.names, [cells.column.iloc[0] for cells in table.columns.values()]) == (names, first)
 
 
 def test_a_point_among_semicolons_and_a_year_in_front_are_not_guessed(tmp_path):
@@ -298,7 +307,7 @@ def test_parquet_keeps_periods_and_an_index_of_dates(tmp_path):
 
 def test_windows_1252_that_is_dense_with_signs(tmp_path):
     table = UserTable(saved(tmp_path, ("a;b\n" + "€1;€2\n€3;‰\n" * 40).encode("cp1252")))
-    assert table.cells.iloc[:2].to_numpy().tolist() == [["€1", "€2"], ["€3", "‰"]]
+    assert [table.cells(name).column.tolist()[:2] for name in "ab"] == [["€1", "€3"], ["€2", "‰"]]
 
 
 def test_other_quotes_and_escapes_on_request(tmp_path):
@@ -306,8 +315,10 @@ def test_other_quotes_and_escapes_on_request(tmp_path):
         ('a,b\n"say \\"hi\\", ok",1\n', {"escape": "\\"}),
         ("a,b\n'say \"hi\", ok',1\n", {"quote": "'"}),
     ]:
-        assert UserTable(saved(tmp_path, content), ReadOptions(**options)).cells["a"].tolist() == ['say "hi", ok']
-    assert UserTable(saved(tmp_path, 'a\tb\n"hi" there\t1\n'), ReadOptions(quote="")).cells["a"][2] == '"hi" there'
+        assert UserTable(saved(tmp_path, content), ReadOptions(**options)).cells("a").column[2] == 'say "hi", ok'
+    assert (
+        UserTable(saved(tmp_path, 'a\tb\n"hi" there\t1\n'), ReadOptions(quote="")).cells("a").column[2] == '"hi" there'
+    )
 
 
 @pytest.mark.parametrize(

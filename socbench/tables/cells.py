@@ -25,97 +25,101 @@ _SAMPLE_ROWS = 1000
 class Cells:
     """Each distinct cell is read once. A typed cell never passes through text."""
 
-    column: pd.Series
+    column: pd.Series  # labelled with the rows' numbers that the user sees
+
+    @property
+    def is_text(self) -> bool:
+        return isinstance(self.column.dtype, pd.StringDtype)
 
     @cached_property
     def _factorized(self) -> tuple[Any, Any]:
-        is_text = isinstance(self.column.dtype, pd.StringDtype)
-        found, distinct = pd.factorize(self.column.astype(TEXT).fillna("") if is_text else self.column)
-        if not is_text:
+        found, distinct = pd.factorize(self.column.astype(TEXT).fillna("") if self.is_text else self.column)
+        if not self.is_text:
             found[found < 0] = len(distinct)
             distinct = np.append(np.asarray(distinct, dtype=object), np.array([""], dtype=object))
-        return found, pd.Series(distinct, dtype=TEXT if is_text else object)
+        return found, pd.Series(distinct, dtype=TEXT if self.is_text else object)
 
     @property
     def distinct(self) -> pd.Series:
         return self._factorized[1]
 
     @cached_property
-    def rows(self) -> Any:
-        """How many hold each distinct cell."""
+    def counts(self) -> Any:
+        """How many rows have each distinct cell."""
         return np.bincount(self._factorized[0], minlength=len(self.distinct))
 
     @cached_property
-    def texts(self) -> pd.Series:
-        """The distinct cells that are text, in lower case. A typed one is missing here."""
-        distinct = self.distinct
-        if distinct.dtype == object:
-            distinct = distinct.where([isinstance(each, str) for each in distinct]).astype(TEXT)
-        return distinct.str.lower()
+    def texts(self) -> Any:
+        """The distinct cells that are text, in lower case, for Arrow. A typed one is missing here."""
+        texts = self.distinct if self.is_text else [each if isinstance(each, str) else None for each in self.distinct]
+        return pc.utf8_lower(pa.array(texts, pa.large_string()))
 
     @cached_property
     def is_blank(self) -> Any:
-        return self.texts.isin(NO_NUMBER).to_numpy(bool)
+        return pc.is_in(self.texts, pa.array(NO_NUMBER)).to_numpy(zero_copy_only=False)
 
     def typed_numbers(self) -> Any:
-        return self._typed(int | float, np.nan, "f8")
+        return self._typed(int | float | np.number, np.nan, "f8")
 
     def typed_dates(self) -> Any:
         return self._typed(datetime, None, "M8[us]")
 
     def _typed(self, kind: Any, other: Any, dtype: str) -> Any:
-        if self.distinct.dtype != object:
+        if self.is_text:
             return np.full(len(self.distinct), other, dtype)
         return np.array([each if isinstance(each, kind) else other for each in self.distinct], dtype)
 
     @cached_property
-    def plain_numbers(self) -> Any:
+    def plain_numbers(self) -> pd.Series | None:
         """By row, if every cell is empty or as a program would write it. That usual case is worth a fast path."""
-        if self.column.dtype.kind in "iuf":
-            return self.column.to_numpy(float)
-        return self._cast(pa.float64())
+        return self.column.astype(float) if self.column.dtype.kind in "iuf" else self._cast(pa.float64())
 
     @cached_property
-    def plain_dates(self) -> Any:
+    def plain_dates(self) -> pd.Series | None:
         """The same for dates, in UTC."""
         if self.column.dtype.kind == "M":
-            return pd.to_datetime(self.column, utc=True).dt.tz_convert(None).to_numpy()
+            return pd.to_datetime(self.column, utc=True).dt.tz_convert(None)
         return self._cast(pa.timestamp("us"))
 
-    def _cast(self, kind: pa.DataType) -> Any:
-        if isinstance(self.column.dtype, pd.StringDtype):
-            for has_blanks in (False, True):
-                with suppress(pa.ArrowInvalid):
-                    _parsed(self._arrow[:_FIRST_ROWS], kind, has_blanks)
-                    return _parsed(self._arrow, kind, has_blanks)
+    def _cast(self, kind: pa.DataType) -> pd.Series | None:
+        for has_blanks in (False, True) if self.is_text else ():
+            with suppress(pa.ArrowInvalid):
+                _parsed(self._arrow[:_FIRST_ROWS], kind, has_blanks)
+                return self._as_column(_parsed(self._arrow, kind, has_blanks))
         return None
 
     @cached_property
     def _arrow(self) -> Any:
-        return pa.array(self.column if isinstance(self.column.dtype, pd.StringDtype) else self.texts)
+        return pa.array(self.column) if self.is_text else self.texts
 
     def has_text(self, pattern: str) -> bool:
         """Whether the pattern is found in any cell of text."""
-        parts = (self._arrow[:_FIRST_ROWS], self._arrow) if self.column.dtype.kind == "O" else ()
-        return any(pc.any(pc.match_substring_regex(part, pattern)).as_py() for part in parts)
+        return self.column.dtype.kind == "O" and any(
+            pc.any(pc.match_substring_regex(texts, pattern)).as_py()
+            for texts in (self._arrow[:_FIRST_ROWS], self._arrow)
+        )
 
     def sample(self) -> "Cells":
         """Enough of the rows to show what most of them are."""
-        return (
-            Cells(self.column.iloc[:: len(self.column) // _SAMPLE_ROWS])
-            if len(self.column) > 2 * _SAMPLE_ROWS
-            else self
-        )
+        n_rows = len(self.column)
+        return self.subset(slice(None, None, n_rows // _SAMPLE_ROWS if n_rows > 2 * _SAMPLE_ROWS else 1))
+
+    def subset(self, kept: Any) -> "Cells":
+        """The rows of a slice or a mask. If that is all of them, what was read of them is kept."""
+        column = self.column.iloc[kept]
+        return self if len(column) == len(self.column) else Cells(column)
+
+    def _as_column(self, values: Any) -> pd.Series:
+        return pd.Series(values, self.column.index, values.dtype, self.column.name, copy=False)
 
     def by_row(self, values: Any) -> pd.Series:
         """From a value for each distinct cell."""
-        values = np.asarray(values)
-        return pd.Series(values[self._factorized[0]], self.column.index, values.dtype, self.column.name, copy=False)
+        return self._as_column(values[self._factorized[0]])
 
     def mapped(self, function: Callable[[Any], Any]) -> pd.Series:
         return self.by_row(np.array([function(each) for each in self.distinct.tolist()], dtype=object))
 
-    def first(self, marked: Any) -> str:
+    def locate(self, marked: Any) -> str:
         """Where the first of the marked distinct cells is, to start a message."""
         row = self.by_row(marked).idxmax()
         return f"Column {self.column.name!r}, row {row}: {as_text(self.column[row])!r}"

@@ -10,11 +10,12 @@ from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from socbench.calculation.schema import Form
 from socbench.errors import InputError
 from socbench.tables.cells import Cells
-from socbench.tables.notations import UNIT, DateParts, numbers_of
+from socbench.tables.notations import UNIT, DateParts, matches, numbers_of
 
 # A column with up to this many cells of another kind, or this share, or with more distinct ones that fit than
 # categories usually have, keeps its kind. The other cells are then refused as typos.
@@ -44,9 +45,10 @@ class Written(ABC):
     ways: ClassVar[tuple[str, str]]
     doubt: ClassVar[str]
 
+    @property
     @abstractmethod
-    def read(self, way: str) -> Any:
-        """The distinct cells' values, with NaN where this way cannot read them."""
+    def readings(self) -> dict[str, Any]:
+        """The distinct cells' values in each way, with NaN where it cannot read them."""
 
     @abstractmethod
     def usual_way(self) -> Any:
@@ -60,16 +62,13 @@ class Written(ABC):
     def way(self) -> str | None:
         return getattr(self.form, self.option)  # type: ignore[no-any-return]
 
+    @way.setter
+    def way(self, way: Any) -> None:
+        self.form = replace(self.form, **{self.option: way})
+
     def other(self, way: str) -> str:
         first, second = self.ways
         return second if way == first else first
-
-    @cached_property
-    def readings(self) -> dict[str, Any]:
-        return {way: self.read(way) for way in self.ways}
-
-    def settled(self, way: str | None) -> Form:
-        return replace(self.form, **{self.option: way})  # type: ignore[arg-type]
 
     @cached_property
     def fits(self) -> Any:
@@ -78,11 +77,6 @@ class Written(ABC):
     def only(self, way: str) -> Any:
         """The distinct cells that the other way cannot read."""
         return self.fits & np.isnan(self.readings[self.other(way)])
-
-    @cached_property
-    def are_unclear(self) -> Any:
-        first, second = self.readings.values()
-        return (first != second) & ~np.isnan(first) & ~np.isnan(second)
 
     def evidence(self) -> str | None:
         """The way in which more of the cells can be read, if there is one."""
@@ -94,12 +88,13 @@ class Written(ABC):
         if self.plain(self.way) is not None:
             return ""
         found = self.only(self.other(self.way or self.ways[0]))
-        return self.cells.first(found) if found.any() else ""
+        return self.cells.locate(found) if found.any() else ""
 
     def refuse_unclear(self, among: Any = True, why: str = "") -> None:
-        if (unclear := self.are_unclear & among).any():
+        first, second = self.readings.values()
+        if (unclear := (first != second) & ~np.isnan(first) & ~np.isnan(second) & among).any():
             choices = " or ".join(f"--{self.option} {way}" for way in self.ways)
-            raise InputError(f"{self.cells.first(unclear)} {self.doubt}{why}. Give {choices}")
+            raise InputError(f"{self.cells.locate(unclear)} {self.doubt}{why}. Give {choices}")
 
     def values(self, insist: bool, advice: str = "") -> pd.Series:
         """Each cell by itself. Unless we `insist` on the form's way, one that only the other way can read is read."""
@@ -113,24 +108,24 @@ class Written(ABC):
             values = np.where(np.isnan(values), others, values)
         if (wrong := np.isnan(values) & ~self.cells.is_blank).any():
             how = f" as with --{self.option} {way}" if self.fits[wrong][0] else ""
-            raise InputError(f"{self.cells.first(wrong)} is not a {self.kind}{how}.{advice}")
+            raise InputError(f"{self.cells.locate(wrong)} is not a {self.kind}{how}.{advice}")
         return self.cells.by_row(values)
 
 
 class Numbers(Written):
     kind, option, ways, doubt = "number", "decimal", (".", ","), "could hold thousands or decimals"
 
-    def read(self, way: str) -> Any:
-        return np.fmax(numbers_of(self.cells.texts, way, self.form.unit), self.cells.typed_numbers())
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        typed = self.cells.typed_numbers()
+        return {way: np.fmax(values, typed) for way, values in numbers_of(self.cells.texts, self.form.unit).items()}
 
     def usual_way(self) -> Any:
-        return ~self.cells.texts.str.contains(",").to_numpy(bool, na_value=False)
+        return ~matches(self.cells.texts, ",")
 
     def plain(self, way: str | None) -> pd.Series | None:
-        column = self.cells.column
-        if self.cells.plain_numbers is None or (way == "," and self.cells.has_text(r"\.")):
-            return None
-        return pd.Series(self.cells.plain_numbers, column.index, name=column.name, copy=False)
+        numbers = self.cells.plain_numbers
+        return None if numbers is None or (way == "," and self.cells.has_text(r"\.")) else numbers
 
     def evidence(self) -> str | None:
         if self.cells.plain_numbers is None:
@@ -151,24 +146,29 @@ class Dates(Written):
     def parts(self) -> DateParts:
         return DateParts(self.cells.texts)
 
-    def read(self, way: str) -> Any:
-        return np.fmax(self.parts.dates(way, self.form.first_year), self.cells.typed_dates())
+    @property
+    def look_like_dates(self) -> Any:
+        """The distinct cells that are written as dates, even if there is no such day."""
+        return self.parts.look_like_dates | ~np.isnat(self.cells.typed_dates())
+
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        typed = self.cells.typed_dates()
+        return {way: np.fmax(self.parts.dates(way, self.form.first_year), typed) for way in self.ways}
 
     def usual_way(self) -> Any:
         return self.parts.are_dotted
 
     def plain(self, way: str | None) -> pd.Series | None:
-        if self.cells.plain_dates is None:
-            return None
-        return pd.Series(self.cells.plain_dates, self.cells.column.index, name=self.cells.column.name)
+        return self.cells.plain_dates
 
     def evidence(self) -> str | None:
-        if self.plain(None) is not None:
+        if self.cells.plain_dates is not None:
             return None
         # Where the last figures could all be days and vary far more than the first, they are the days.
         first, last = (np.unique(self.parts[name][~np.isnan(self.parts["first"])]) for name in ("first", "year"))
         if len(last) > max(_MOST_CATEGORIES, 2 * len(first)) and 1 <= last.min() <= last.max() <= 31:
-            place = self.cells.first(~np.isnan(self.parts["first"]))
+            place = self.cells.locate(~np.isnan(self.parts["first"]))
             raise InputError(f"{place} seems to start with its year. Write four digits for that, or else give --dates.")
         return super().evidence() or ("dmy" if self.parts.are_dotted.any() else None)
 
@@ -183,18 +183,17 @@ def recognise(cells: Cells, has_no_codes: bool = False) -> Written | None:
     if cells.sample().has_text(_SEASON):
         return None
     if cells.plain_dates is not None:
-        return Dates(cells, Form(first_year=first_year(np.zeros(0), _years(cells.plain_dates))))
+        return Dates(cells, Form(first_year=_first_year(np.zeros(0), _years(cells.plain_dates.to_numpy()))))
     dates = Dates(cells)
-    if _may_fit(Dates, cells) and _mostly(dates.parts.look_like_dates | ~np.isnat(cells.typed_dates()), cells):
+    if _may_fit(Dates, cells) and _mostly(dates.look_like_dates, cells):
         short, full = dates.parts.written_years()
-        dates.form = Form(first_year=first_year(short, np.append(full, _years(cells.typed_dates()))))
+        dates.form = Form(first_year=_first_year(short, np.append(full, _years(cells.typed_dates()))))
         return dates
     return _with_a_unit(cells)
 
 
 def _has_only_words(cells: Cells) -> bool:
-    is_text = isinstance(cells.column.dtype, pd.StringDtype)
-    return is_text and not cells.has_text(_FIGURE) and not cells.is_blank.all()
+    return cells.is_text and not cells.has_text(_FIGURE) and not cells.is_blank.all()
 
 
 def _may_fit(kind: type[Written], cells: Cells) -> bool:
@@ -208,7 +207,7 @@ def _years(moments: Any) -> Any:
 
 
 def _mostly(fits: Any, cells: Cells) -> bool:
-    rows = cells.rows * ~cells.is_blank
+    rows = np.where(cells.is_blank, 0, cells.counts)
     n_fitting, n_others = rows[fits].sum(), rows[~fits].sum()
     are_typos = n_others <= max(_FEW_TYPOS, _SHARE_OF_TYPOS * rows.sum()) or fits.sum() > _MOST_CATEGORIES
     return bool(n_fitting > n_others and are_typos)
@@ -216,16 +215,15 @@ def _mostly(fits: Any, cells: Cells) -> bool:
 
 def _are_codes(cells: Cells) -> bool:
     """A leading zero marks a code, but not among fractions or negative numbers, nor as a slip among many amounts."""
-    values = cells.typed_numbers() if cells.plain_numbers is None else cells.plain_numbers
+    values = cells.typed_numbers() if cells.plain_numbers is None else cells.plain_numbers.to_numpy()
     if (np.trunc(values) < values).any() or not cells.has_text(_CODE) or cells.has_text(_NO_CODE):
         return False
-    is_padded = cells.texts.str.contains(_CODE).to_numpy(bool, na_value=False)
-    widths = cells.texts.str.len().to_numpy(float, na_value=np.nan)
+    is_padded, widths = matches(cells.texts, _CODE), pc.utf8_length(cells.texts).to_numpy(zero_copy_only=False)
     is_shorter = ~is_padded & ~cells.is_blank & (widths < widths[is_padded].min())
     return bool(len(widths) <= _MOST_CATEGORIES or is_shorter.sum() <= is_padded.sum())
 
 
-def first_year(short: Any, full: Any) -> int:
+def _first_year(short: Any, full: Any) -> int:
     """Of the century that keeps years of two digits together with the full ones, and not far in the future."""
     today, ends = date.today().year, [full.min(), full.max()] if len(full) else []
     if not len(short):
@@ -242,4 +240,4 @@ def _with_a_unit(cells: Cells) -> Numbers | None:
         return None
     numbers = Numbers(cells, Form(unit=units.most_common(1)[0][0]))
     # Other words among them, such as "10+ years", are categories and no typos.
-    return numbers if cells.rows[~numbers.fits & ~cells.is_blank].sum() <= _FEW_TYPOS else None
+    return numbers if cells.counts[~numbers.fits & ~cells.is_blank].sum() <= _FEW_TYPOS else None

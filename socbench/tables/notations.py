@@ -1,16 +1,17 @@
-"""Texts as numbers and as dates, however people write them. Each takes lower-case texts, and gives NaN for the rest."""
+"""Texts as numbers and as dates, however people write them. Each takes Arrow's lower-case texts; NaN is no fit."""
 
 from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from socbench.calculation.intake import unit_spellings
 
-OTHER_MARK = {".": ",", ",": "."}
+_OTHER_MARK = {".": ",", ",": "."}
 _SPACES = "[ \u00a0\u202f\u2009'\u2019]"
+# In turn: a real minus sign, odd spaces, a currency, and a negative in brackets or with its sign last.
+_SIGNS = {"−": "-", _SPACES: " ", " ?[$€£¥₹] ?": "", r"^\((.*)\)$": r"-\1", "^(.+)-$": r"-\1"}
 UNIT = r"^[-+]?[0-9][0-9., ]*?\s?([a-zµ°][a-zµ°²³/]{0,9}[23]?)$"
 
 _MONTHS = ["jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec"]
@@ -41,24 +42,37 @@ _CLOCK = (
 )
 
 
-def numbers_of(texts: pd.Series, decimal: str, unit: str) -> Any:
+def matches(texts: Any, pattern: str) -> Any:
+    """Whether the pattern is found in each text."""
+    return pc.match_substring_regex(texts, pattern).fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def numbers_of(texts: Any, unit: str) -> dict[str, Any]:
+    """The numbers that each decimal mark gives."""
     for suffix in unit_spellings(unit.lower()) if unit else ():
-        texts = texts.str.removesuffix(suffix)
-    texts = texts.str.replace("−", "-").str.replace(_SPACES, " ", regex=True)
-    texts = texts.str.replace(r" ?[$€£¥₹] ?", "", regex=True).str.replace(r"^\((.*)\)$", r"-\1", regex=True)
-    texts = texts.str.replace(r"^(.+)-$", r"-\1", regex=True)
-    is_percent, texts = texts.str.endswith("%"), texts.str.replace(" ?%$", "", regex=True).str.strip()
-    texts = texts.where(texts.str.fullmatch(_number_pattern(decimal)))
-    texts = texts.str.replace(f"[{OTHER_MARK[decimal]} ]", "", regex=True).str.replace(",", ".")
-    # Moving the exponent gives the same double as the plain number, which dividing would not.
-    texts = texts.where(~is_percent, texts.where(~texts.str.contains("e|n")) + "e-2")
-    return _floats(pa.array(texts))
+        texts = pc.if_else(pc.ends_with(texts, suffix), pc.utf8_slice_codeunits(texts, 0, -len(suffix)), texts)
+    for pattern, plain in _SIGNS.items():
+        texts = pc.replace_substring_regex(texts, pattern, plain)
+    is_percent = matches(texts, "%$")
+    texts = pc.utf8_trim_whitespace(pc.replace_substring_regex(texts, "%$", ""))
+    # A percentage has no exponent, and is not infinite.
+    texts = pc.if_else(is_percent & matches(texts, "e|n"), None, texts)
+    return {decimal: _numbers_with(decimal, texts, is_percent) for decimal in _OTHER_MARK}
+
+
+def _numbers_with(decimal: str, texts: Any, is_percent: Any) -> Any:
+    texts = pc.if_else(matches(texts, _number_pattern(decimal)), texts, None)
+    texts = pc.replace_substring(pc.replace_substring_regex(texts, f"[{_OTHER_MARK[decimal]} ]", ""), ",", ".")
+    if is_percent.any():
+        # Moving the exponent gives the same double as the plain number, which dividing would not.
+        texts = pc.if_else(is_percent, pc.replace_substring_regex(texts, ".$", r"\0e-2"), texts)
+    return _floats(texts)
 
 
 def _number_pattern(decimal: str) -> str:
-    group = f"[{OTHER_MARK[decimal]} ]"
+    group = f"[{_OTHER_MARK[decimal]} ]"
     whole = rf"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{2,3}})*{group}[0-9]{{3}})"
-    return rf"[+-]?(?:(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)"
+    return rf"^[+-]?(?:(?:{whole}(?:[{decimal}][0-9]*)?|[{decimal}][0-9]+)(?:e[+-]?[0-9]+)?|inf|infinity)$"
 
 
 def _floats(texts: Any) -> Any:
@@ -68,8 +82,8 @@ def _floats(texts: Any) -> Any:
 class DateParts:
     """The year, the day and so on of each text that looks like a date."""
 
-    def __init__(self, texts: pd.Series) -> None:
-        self._n, unmatched = len(texts), pa.array(texts.str.replace(_SPACES, " ", regex=True))
+    def __init__(self, texts: Any) -> None:
+        self._n, unmatched = len(texts), pc.replace_substring_regex(texts, _SPACES, " ")
         self._texts: dict[str, Any] = {}
         for pattern in _DATES:
             if unmatched.null_count < self._n:
@@ -92,7 +106,7 @@ class DateParts:
         return _floats(self._text(name))
 
     def _is(self, name: str, pattern: str) -> Any:
-        return pc.match_substring_regex(self._text(name), pattern).fill_null(False).to_numpy(zero_copy_only=False)
+        return matches(self._text(name), pattern)
 
     @property
     def are_dotted(self) -> Any:
@@ -124,9 +138,8 @@ class DateParts:
         hour, has_half = self["hour"], self._is("half", ".")
         hour = np.where(hour < np.where(has_half, 13, 24), hour, np.nan)
         hour = np.where(has_half, hour % 12 + 12 * self._is("half", "p"), hour)
-        ahead = np.nan_to_num(60 * self["hours"] + np.nan_to_num(self["minutes"])) * np.where(
-            self._is("sign", "-"), -1, 1
-        )
+        offset = np.nan_to_num(60 * self["hours"] + np.nan_to_num(self["minutes"]))
+        ahead = np.where(self._is("sign", "-"), -offset, offset)
         fraction = np.nan_to_num(_floats(pc.utf8_rpad(self._text("fraction"), 6, "0")))
         clock = ((60 * hour + self["minute"] - ahead) * 60 + np.nan_to_num(self["seconds"])) * 1e6 + fraction
         return np.where(self._is("time", "."), clock, 0)

@@ -33,7 +33,7 @@ def as_written(cells: Cells) -> Categories:
 
 def usually_spelt(cells: Cells) -> Categories:
     """Spaces never tell categories apart. Case does, unless one spelling is clearly the usual one."""
-    texts = cells.distinct.map(as_text).astype(TEXT) if cells.distinct.dtype == object else cells.distinct.copy()
+    texts = cells.distinct.copy() if cells.is_text else cells.distinct.map(as_text).astype(TEXT)
     keys = texts.str.lower()
     # Arrow has done the plain ones, which in a column of identifiers are nearly all.
     is_odd = texts.str.contains(r"[^ -~]|  ").to_numpy(bool)
@@ -42,7 +42,7 @@ def usually_spelt(cells: Cells) -> Categories:
     is_empty = keys.isin(NO_VALUE).to_numpy(bool)
     has_twin = keys.duplicated(keep=False).to_numpy() & ~is_empty
     spellings: dict[str, Counter[str]] = {}
-    for key, text, n in zip(keys[has_twin], texts[has_twin], cells.rows[has_twin].tolist(), strict=True):
+    for key, text, n in zip(keys[has_twin], texts[has_twin], cells.counts[has_twin].tolist(), strict=True):
         spellings.setdefault(key, Counter())[text] += n
     merged: dict[str, str] = {}
     kept_apart = []

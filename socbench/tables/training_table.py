@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-import numpy as np
 import pandas as pd
 
 from socbench.calculation.schema import Form
@@ -57,9 +56,9 @@ def training_table(table: UserTable, roles: Roles) -> TrainingTable:
         raise InputError(f"The target {target!r} must be named, and cannot also be the group, the time or dropped.")
     unread = dict.fromkeys(drop, "dropped") | {name: f"of the type {kind}" for name, kind in table.unreadable.items()}
     # Before any other cell is read, so that a note or a subtotal among the rows is no typo.
-    rows_read, no_target = len(table.cells), {"", *map(tidy, roles.no_target)}
-    cells = table.readable(target)
-    if roles.no_target or cells.plain_numbers is None or np.isnan(cells.plain_numbers).any():
+    rows_read, no_target = len(table.row_numbers), {"", *map(tidy, roles.no_target)}
+    cells = table.cells(target)
+    if roles.no_target or cells.plain_numbers is None or cells.plain_numbers.hasnans:
         table = table.subset(cells.mapped(lambda cell: tidy(as_text(cell)) not in no_target))
     names = [name for name in table.names if name not in unread or name in (target, *stated)]
     typed = table.typed(names, text, labels=[group] if group in stated else [], numbers=number)
@@ -96,7 +95,7 @@ def _with_dropped(rows: pd.DataFrame, table: UserTable, drop: Sequence[str]) -> 
 
 
 def _doubt_as_classes(table: UserTable, y: pd.Series) -> str:
-    words = Counter(table.cells.loc[y.isna(), y.name].tolist())
+    words = Counter(table.cells(y.name).column[y.isna()].tolist())
     if words.total() <= _SHARE_OF_A_CLASS * (words.total() + y.count()):
         return ""
     [(word, n)] = words.most_common(1)

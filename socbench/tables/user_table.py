@@ -2,10 +2,10 @@
 
 from collections.abc import Collection, Sequence
 from copy import copy
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pandas as pd
 
@@ -17,7 +17,7 @@ from socbench.tables.formats.grid import ReadOptions, check_bytes
 from socbench.tables.formats.parquet import read_parquet
 from socbench.tables.formats.workbook import read_workbook
 from socbench.tables.forms import Dates, Numbers, Written, recognise
-from socbench.tables.margins import check_header, named, without_foot
+from socbench.tables.margins import check_header, named_columns, row_numbers, subset, without_foot
 from socbench.tables.spellings import Categories, as_written, tidy, usually_spelt
 
 READERS = {
@@ -45,16 +45,20 @@ class UserTable:
         # A Parquet file has names and rows, and nothing else.
         self._is_laid_out = reader is not read_parquet
         self._has_semicolons = grid.delimiter == ";"
-        self.cells = without_foot(named(grid)) if self._is_laid_out else named(grid)
+        self.columns = without_foot(named_columns(grid)) if self._is_laid_out else named_columns(grid)
         self.unreadable = {" ".join(name.split()): kind for name, kind in grid.unreadable.items()}
-        if self.cells.empty:
+        if not len(self.row_numbers):
             raise InputError(f"{path} has no rows under its header.")
-        self.names: list[str] = list(self.cells.columns)
+        self.names: list[str] = list(self.columns)
         self._by_tidy_name = {tidy(name): name for name in self.names}
+
+    @property
+    def row_numbers(self) -> pd.Index:
+        return row_numbers(self.columns)
 
     def check_header(self) -> None:
         if self._is_laid_out and self.options.header_row is None:
-            check_header(self.path, self.cells)
+            check_header(self.path, self.columns)
 
     def find(self, name: str) -> str:
         """The column's name as the file spells it."""
@@ -69,13 +73,13 @@ class UserTable:
 
     def subset(self, kept: pd.Series) -> Self:
         other = copy(self)
-        other.cells = self.cells[kept.to_numpy(bool)]
+        other.columns = subset(self.columns, kept.to_numpy(bool))
         return other
 
-    def readable(self, name: str) -> Cells:
+    def cells(self, name: str) -> Cells:
         if name in self.unreadable:
             raise InputError(f"Column {name!r} is of the type {self.unreadable[name]}, which cannot be read.")
-        return Cells(self.cells[name])
+        return self.columns[name]
 
     def typed(
         self,
@@ -85,7 +89,7 @@ class UserTable:
         numbers: Collection[str] = (),
     ) -> Typed:
         """These columns, each by what it holds, but for the `numbers`, the `labels` and the `verbatim` texts."""
-        cells = {name: self.readable(name) for name in names}
+        cells = {name: self.cells(name) for name in names}
         written = {
             name: own
             for name in names
@@ -105,14 +109,17 @@ class UserTable:
             for name in names
         }
         forms = {name: own.form for name, own in written.items()}
-        return Typed(pd.DataFrame(columns, self.cells.index, copy=False), forms, categories)
+        return Typed(pd.DataFrame(columns, self.row_numbers, copy=False), forms, categories)
+
+    def _given_way(self, column: Written) -> Any:
+        return getattr(self.options, column.option)
 
     def _settle(self, columns: list[Written]) -> None:
         """The user's way, or else the column's own, or else the one that the other columns agree on."""
-        ways = [getattr(self.options, own.option) or own.evidence() for own in columns]
+        ways = [self._given_way(own) or own.evidence() for own in columns]
         shown = set(ways) - {None}
         for own, way in zip(columns, ways, strict=True):
-            own.form = own.settled(way or (next(iter(shown)) if len(shown) == 1 else None))
+            own.way = way or (next(iter(shown)) if len(shown) == 1 else None)
 
     def _check_points(self, used: list[Written], others: list[Written]) -> None:
         """Among semicolons, 1.234 is more likely than not to hold thousands, unless something shows the mark."""
@@ -127,37 +134,37 @@ class UserTable:
 
         No cell's value depends on another. A file that shows another form is refused, if that leaves a cell in doubt.
         """
-        if not by_name:
-            self.check_header()
-        if not by_name and len(self.names) != len(columns):
-            raise InputError(f"The model has no column names, so the table needs exactly its {len(columns)} columns.")
-        cells = {
-            slot: self.readable(self.find(column.name) if by_name else self.names[slot])
-            for slot, column in enumerate(columns)
-            if slot in used
-            or not by_name
-            or self._by_tidy_name.get(tidy(column.name), "") not in ("", *self.unreadable)
+        cells = self._by_name(columns, used) if by_name else self._by_place(columns)
+        written = {
+            slot: (Dates if columns[slot].is_date else Numbers)(own, columns[slot].form)
+            for slot, own in cells.items()
+            if not columns[slot].n_codes
         }
-        written = {slot: self._in_form(own, columns[slot]) for slot, own in cells.items() if not columns[slot].n_codes}
+        for own in written.values():
+            own.way = self._given_way(own) or own.way
         for kind in (Numbers, Dates):
-            alike = {slot: own for slot, own in written.items() if isinstance(own, kind)}
-            if not getattr(self.options, kind.option) and (
-                proof := next(filter(None, map(kind.contrary, alike.values())), "")
-            ):
+            alike = {slot: own for slot, own in written.items() if isinstance(own, kind) and not self._given_way(own)}
+            if proof := next(filter(None, (own.contrary() for own in alike.values())), ""):
+                why = f", since the file is not written as the training table was ({proof})"
                 for slot in alike.keys() & used:
-                    alike[slot].refuse_unclear(
-                        why=f", since the file is not written as the training table was ({proof})"
-                    )
+                    alike[slot].refuse_unclear(why=why)
         self._check_points([own for slot, own in written.items() if slot in used], list(written.values()))
         values = {
-            columns[slot].name: written[slot].values(bool(getattr(self.options, written[slot].option)))
+            columns[slot].name: written[slot].values(insist=bool(self._given_way(written[slot])))
             if slot in written
             else cells[slot].mapped(lambda cell: None if cell == "" else cell)
             for slot in used
         }
-        return pd.DataFrame(values, self.cells.index).reindex(columns=[column.name for column in columns])
+        return pd.DataFrame(values, self.row_numbers).reindex(columns=[column.name for column in columns])
 
-    def _in_form(self, cells: Cells, column: Column) -> Written:
-        kind = Dates if column.is_date else Numbers
-        given = getattr(self.options, kind.option)
-        return kind(cells, replace(column.form, **{kind.option: given}) if given else column.form)
+    def _by_name(self, columns: Sequence[Column], used: Collection[int]) -> dict[int, Cells]:
+        """Those that the model does not use may be absent. Where they are there, they too show the file's form."""
+        there = {key for key, name in self._by_tidy_name.items() if name not in self.unreadable}
+        wanted = {slot: each.name for slot, each in enumerate(columns) if slot in used or tidy(each.name) in there}
+        return {slot: self.cells(self.find(name)) for slot, name in wanted.items()}
+
+    def _by_place(self, columns: Sequence[Column]) -> dict[int, Cells]:
+        self.check_header()
+        if len(self.names) != len(columns):
+            raise InputError(f"The model has no column names, so the table needs exactly its {len(columns)} columns.")
+        return dict(enumerate(map(self.cells, self.names)))

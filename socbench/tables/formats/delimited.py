@@ -59,8 +59,7 @@ def read_delimited(path: Path, options: ReadOptions) -> Grid:
     columns = table.columns
     if b" " in content or (b"\t" in content and options.delimiter != "\t") or not content.isascii():
         columns = list(map(pa.compute.utf8_trim_whitespace, columns))
-    cells = {place: pd.array(column, TEXT) for place, column in enumerate(columns)}
-    return Grid(names, pd.DataFrame(cells, numbers, copy=False), delimiter=options.delimiter)
+    return Grid(names, [pd.Series(pd.array(each, TEXT), numbers) for each in columns], delimiter=options.delimiter)
 
 
 def _lacks_the_first_name(top: list[list[str]]) -> bool:
@@ -121,15 +120,15 @@ def _rows(path: Path, content: bytes, options: ReadOptions) -> Iterator[list[str
 
 def _delimiter(content: bytes, options: ReadOptions) -> str:
     """The one that gives the most rows the same width. Spaces part only a table that holds numbers."""
-    tops = {each: _top_parted(content, replace(options, delimiter=each)) for each in (*_DELIMITERS, " ")}
+    tops = {each: _top_rows(content, replace(options, delimiter=each)) for each in (*_DELIMITERS, " ")}
     tops[" "] = [list(filter(None, row)) for row in tops[" "]]
-    fits = {each: _fit(rows) for each, rows in tops.items() if each != " " or _are_spaced_columns(rows)}
+    fits = {each: _n_regular_rows(rows) for each, rows in tops.items() if each != " " or _are_spaced_columns(rows)}
     best = max(fits, key=fits.__getitem__)
     # Where none fits, a header with a comma has ragged rows, and one without is of a single column.
     return best if fits[best] else "," if any(len(row) > 1 for row in tops[","][:1]) else "\t"
 
 
-def _top_parted(content: bytes, options: ReadOptions) -> list[list[str]]:
+def _top_rows(content: bytes, options: ReadOptions) -> list[list[str]]:
     first = max(options.header_row or 1, 1) - 1
     rows = islice(_reader(content, options, strict=False), first, first + TOP_ROWS)
     return [row for row in rows if len(row) > 1 or "".join(row).strip()]
@@ -146,7 +145,7 @@ def _are_spaced_columns(rows: list[list[str]]) -> bool:
     return any(map(_has_a_number, rows)) and not is_one_column
 
 
-def _fit(rows: list[list[str]]) -> int:
+def _n_regular_rows(rows: list[list[str]]) -> int:
     """How many rows have the usual width. A title comes before them, and is not held against it."""
     widths = [len(row) for row in rows]
     if not (usual := Counter(width for width in widths if width > 1).most_common(1)):

@@ -36,7 +36,7 @@ class Grid:
     """The rows are labelled with the numbers that the user sees. An empty cell is "" among text, or else NaN."""
 
     names: list[str]
-    cells: pd.DataFrame
+    columns: list[pd.Series]
     unreadable: dict[str, str] = field(default_factory=dict)  # the columns that hold no cells, with their types
     delimiter: str | None = None
 
@@ -63,9 +63,9 @@ def header_place(path: Path, top: Sequence[Sequence[Any]], options: ReadOptions)
             raise InputError(f"{path} has no row {options.header_row} to take as its header.")
         return options.header_row - 1
     filled = [{place for place, cell in enumerate(row) if str(cell).strip()} for row in top]
-    if not (sizes := sorted(len(row) for row in filled if row)):
+    if not (n_filled := sorted(len(row) for row in filled if row)):
         raise InputError(f"{path} has nothing in its first {TOP_ROWS} rows. Give --header-row if the table is lower.")
-    usual, used = sizes[len(sizes) * 3 // 4], sorted(set().union(*filled))
+    usual, used = n_filled[len(n_filled) * 3 // 4], sorted(set().union(*filled))
     # pandas and R leave the column of row labels without a name.
     all_but_the_first = set(used[1:] or used)
     return next(

@@ -33,11 +33,10 @@ def read_parquet(path: Path, options: ReadOptions) -> Grid:
     except (ValueError, NotImplementedError) as error:
         raise InputError(f"{path} cannot be read as Parquet: {error}") from error
     unreadable = {each.name: str(each.type) for each, cells in zip(table.schema, columns, strict=True) if cells is None}
-    frame = pd.DataFrame(
-        {place: float("nan") if own is None else own for place, own in enumerate(columns)}, range(len(table))
-    )
     names = ["" if name.startswith(_UNNAMED_INDEX) else name for name in table.column_names]
-    return Grid(names, frame.set_axis(pd.RangeIndex(1, len(table) + 1)), unreadable)
+    numbers = pd.RangeIndex(1, len(table) + 1)
+    empty = pd.Series(float("nan"), numbers)
+    return Grid(names, [empty if cells is None else cells.set_axis(numbers) for cells in columns], unreadable)
 
 
 def _cells(column: pa.ChunkedArray) -> pd.Series | None:

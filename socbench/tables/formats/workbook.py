@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing
 from datetime import date, datetime
 from itertools import islice
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -28,12 +29,9 @@ def read_workbook(path: Path, options: ReadOptions) -> Grid:
             raise unnamed_cell(number, max(row) + 1, row[max(row)])
     numbers = pd.RangeIndex(header + 1, max(sheet) + 1)
     check_limits(path, len(numbers), len(names))
-    columns = {
-        place: pd.Series({number: row[place] for number, row in rows.items() if place in row}, dtype=object)
-        for place in range(len(names))
-    }
-    cells = {place: column.infer_objects().reindex(numbers) for place, column in columns.items()}
-    return Grid([str(name).removesuffix(" 00:00:00") for name in names], pd.DataFrame(cells, numbers))
+    filled = ({number: row[place] for number, row in rows.items() if place in row} for place in range(len(names)))
+    columns = [pd.Series(cells, dtype=object).infer_objects().reindex(numbers) for cells in filled]
+    return Grid([str(name).removesuffix(" 00:00:00") for name in names], columns)
 
 
 def _spelled_out(row: dict[int, Any]) -> list[Any]:
@@ -41,11 +39,12 @@ def _spelled_out(row: dict[int, Any]) -> list[Any]:
 
 
 def _only_table(path: Path, options: ReadOptions) -> Sheet:
+    sheets_of = _by_openpyxl if path.suffix.lower() in (".xlsx", ".xlsm") else _by_calamine
     names, sheets = [], []
     try:
         # The warnings are of styles and extensions, which do not matter here.
         with warnings.catch_warnings(action="ignore"):
-            for name, is_shown, rows in _excel(path) if path.suffix.lower() in (".xlsx", ".xlsm") else _older(path):
+            for name, is_shown, rows in sheets_of(path):
                 names.append(name)
                 if name == options.sheet or (is_shown and options.sheet is None):
                     sheets.append(_filled(rows))
@@ -60,7 +59,7 @@ def _only_table(path: Path, options: ReadOptions) -> Sheet:
     return tables[0]
 
 
-def _excel(path: Path) -> Iterator[tuple[str, bool, Iterator[Sequence[Any]]]]:
+def _by_openpyxl(path: Path) -> Iterator[tuple[str, bool, Iterator[Sequence[Any]]]]:
     """openpyxl gives one row at a time. Calamine would lay out the whole rectangle up to a stray cell."""
     from openpyxl import load_workbook
 
@@ -71,7 +70,7 @@ def _excel(path: Path) -> Iterator[tuple[str, bool, Iterator[Sequence[Any]]]]:
             yield sheet.title, sheet.sheet_state == "visible", sheet.values
 
 
-def _older(path: Path) -> Iterator[tuple[str, bool, Iterator[Sequence[Any]]]]:
+def _by_calamine(path: Path) -> Iterator[tuple[str, bool, Iterator[Sequence[Any]]]]:
     from python_calamine import SheetVisibleEnum, load_workbook
 
     book = load_workbook(path)
@@ -82,7 +81,8 @@ def _older(path: Path) -> Iterator[tuple[str, bool, Iterator[Sequence[Any]]]]:
 
 def _filled(rows: Iterator[Sequence[Any]]) -> Sheet:
     sheet = {}
-    for number, row in enumerate(rows, 1):
+    # Up to a million empty rows may lie before a stray cell.
+    for number, row in filter(itemgetter(1), enumerate(rows, 1)):
         if cells := {place: own for place, cell in enumerate(row) if cell is not None and (own := _typed(cell)) != ""}:
             sheet[number] = cells
     return sheet

@@ -101,7 +101,7 @@ def _parser() -> ArgumentParser:
 
     predict = _command(commands, "predict", "saved_model.predict", "write a saved model's predictions as CSV")
     explain = _command(commands, "explain", "saved_model.explain", "show a saved model's rules, or one row's steps")
-    export = _command(commands, "export", "saved_model.export", "write a saved model as Python or C")
+    export = _command(commands, "export", "export.export", "write a saved model as Python or C")
     for each in (predict, explain, export):
         each.add_argument("model", type=Path, help="a model.json")
     predict.add_argument("--proba", action="store_true", help="add each class's probability")

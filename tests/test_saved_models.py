@@ -88,9 +88,24 @@ def test_many_rows_take_the_same_branches(model, tmp_path):
     np.testing.assert_allclose(load(tmp_path / "model.json").predict(many), model.predict(many))
 
 
-def test_loading_needs_no_scikit_learn(path):
-    code = f"import sys, socbench; socbench.to_c(socbench.load({str(path)!r})); assert 'sklearn' not in sys.modules"
-    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+def test_a_saved_model_loads_only_the_libraries_that_it_uses(path):
+    X.to_csv(path.with_name("rows.csv"), index=False)
+    script = """
+import sys
+def loaded():
+    libraries = {"numpy", "pandas", "scipy", "sklearn", "numba", "matplotlib"} & sys.modules.keys()
+    print(sorted(libraries), file=sys.stderr)
+import socbench
+from socbench.cli import main
+loaded()
+socbench.explain(socbench.load("model.json"))
+assert main(["export", "model.json", "--to", "c"]) == main(["export", "model.json", "--to", "python"]) == 0
+loaded()
+assert main(["predict", "model.json", "rows.csv"]) == main(["explain", "model.json", "rows.csv"]) == 0
+loaded()
+"""
+    finished = subprocess.run([sys.executable, "-c", script], cwd=path.parent, capture_output=True, text=True)
+    assert finished.stderr.splitlines() == ["[]", "['numpy']", "['numpy', 'pandas']"]
 
 
 def test_newer_and_damaged_files(path):

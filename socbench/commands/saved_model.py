@@ -1,4 +1,4 @@
-"""socbench predict, explain and export. None of them loads scikit-learn."""
+"""socbench predict and explain. Neither loads scikit-learn."""
 
 import sys
 from argparse import Namespace
@@ -45,7 +45,7 @@ def predict(options: Namespace) -> None:
     if options.proba and model.probability is None:
         raise InputError("This model gives no probabilities.")
     table, steps = UserTable(options.table, read_options(options)), model.all_steps if options.proba else model.steps
-    copied = [table.readable(table.find(name)).mapped(_as_cell) for name in options.id]
+    copied = [table.cells(table.find(name)).mapped(_as_cell) for name in options.id]
     rows = _rows(model, table, steps)
     with _in_the_files_numbers(rows):
         encoded = model.take(rows, steps).checked(options.strict)
@@ -78,7 +78,3 @@ def explain(options: Namespace) -> None:
         raise InputError(f"--row must be from 1 to {len(rows):,}, counted from the first row under the header.")
     with _in_the_files_numbers(row := rows.iloc[[number - 1]]):
         print(counting.explain(model, row))
-
-
-def export(options: Namespace) -> None:
-    print({"python": counting.to_python, "c": counting.to_c}[options.to](counting.load(options.model)), end="")

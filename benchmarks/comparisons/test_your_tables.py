@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from comparisons.your_tables import TableCandidate, TableModel
 
-from socbench.plugin.model_benchmark import describe_rows
+from socbench.plugin.validation import describe_rows
 from socbench.selection.table_search import search_table
 from socbench.tables.training_table import Roles, training_table
 from socbench.tables.user_table import READERS, UserTable

@@ -37,7 +37,7 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     parser.addini("socbench_baseline", "the pinned figures, from the root folder", default="expected/baseline.json")
     parser.addini("socbench_packaged_baseline", "read-only figures for the cases that the baseline lacks", default="")
     parser.addini(
-        "socbench_score_tolerance", "how far a score may fall: a share of an error, or points", default="0.025"
+        "socbench_score_tolerance", "how far a score may fall: a share of an error, points, or noise", default="0.025"
     )
     parser.addini("socbench_soc_tolerance", "by what share a count may rise", default="0.1")
     parser.addini("socbench_size_tolerance", "by what share a size may rise (default: as the count)", default="")

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Generator
+from functools import partial
 from typing import Any
 
 import pytest
@@ -12,7 +13,7 @@ from socbench.plugin.deleted import deleted_cases, report_deleted
 from socbench.plugin.failures import Failures
 from socbench.plugin.keys import plain_id
 from socbench.plugin.paths import baseline_path, results_folder
-from socbench.plugin.records import Remark, take_rows
+from socbench.plugin.records import NewAnswers, Remark, take_rows
 from socbench.tracking.baseline import update_baseline
 from socbench.tracking.cases import MeasuredCase
 from socbench.tracking.environment import current_commit
@@ -64,15 +65,16 @@ class Collector:
             self.failures.notice.post(failed)
         self.failures.notice.is_final = bool(self.sections or failed)
         records = {section: list(rows.values()) for section, rows in self.sections.items()}
+        answers = [row["document"] for row in records.pop(NewAnswers.section, [])]
         results = Results(records, commit=current_commit(self.config.rootpath), failures=failed)
-        for step in (self._update_baseline, self._write_results):
+        for step in (partial(self._update_baseline, answers=answers), self._write_results):
             try:
                 step(session, results)
             except (ImportError, OSError, SocbenchError) as error:
                 session.exitstatus = pytest.ExitCode.USAGE_ERROR
                 self.summary.append(f"Could not write: {error}")
 
-    def _update_baseline(self, session: pytest.Session, results: Results) -> None:
+    def _update_baseline(self, session: pytest.Session, results: Results, answers: list[Row]) -> None:
         if not self.is_update:
             return
         if session.exitstatus == pytest.ExitCode.INTERRUPTED:
@@ -81,7 +83,7 @@ class Collector:
         path, failing = baseline_path(self.config), self.failures.unpinnable(self.measured())
         cases = {each.case: each for each in results.of(MeasuredCase) if each.case not in failing}
         if cases or self.deleted:
-            update_baseline(path, cases, self.deleted)
+            update_baseline(path, cases, self.deleted, answers)
             self.summary.append(f"Pinned {len(cases)} cases and deleted {len(self.deleted)} in {path}")
         if failing:
             self.summary.append(f"Not pinned, since their tests failed: {', '.join(sorted(failing))}")
@@ -104,7 +106,8 @@ class Collector:
         for hook in reversed(self.config.hook.pytest_socbench_report.get_hookimpls()):
             others = manager.get_plugins() - {hook.plugin}
             try:
-                reports += manager.subset_hook_caller("pytest_socbench_report", others)(results=results)
+                for report in manager.subset_hook_caller("pytest_socbench_report", others)(results=results):
+                    reports.append(Report(list(report.summary), dict(report.files)))
             except Exception as error:
                 session.exitstatus = pytest.ExitCode.INTERNAL_ERROR
                 cause = error_cause(error, self.config.rootpath)

@@ -19,6 +19,14 @@ class Remark(Record):
     text: str
 
 
+@dataclass(frozen=True)
+class NewAnswers(Record):
+    """Answers to pin. They go to the baseline's folder, and never to results.json."""
+
+    section: ClassVar[str] = "answers to pin"
+    document: dict[str, Any]
+
+
 def send_records(test: pytest.Item, *records: Record) -> None:
     for record in records:
         if not isinstance(record, Record):

@@ -1,17 +1,18 @@
 """One tracked case, and how it compares with its pinned figures."""
 
 import hashlib
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import MISSING, dataclass, field, fields, replace
 from math import isfinite
 from typing import Any, ClassVar, Self, get_type_hints
 
+from socbench.tracking.parameters import model_changes
 from socbench.tracking.results import Record
 
 _ROUNDING = 1e-9
 # Better by this many tolerances, and by no less than the floor, is worth a second look.
 _SURPRISE, _LEAST_SURPRISE = 3, 0.05
-_PINNED = ("score", "soc", "size", "scoring", "folds", "model", "rows", "versions", "plugins")
-_TOLERANCES = ("score_tolerance", "soc_tolerance", "size_tolerance")
+_PINNED = ("score", "soc", "size", "scoring", "folds", "model", "rows", "versions", "plugins", "noise", "answers")
+_TOLERANCES = ("score_tolerance", "soc_tolerance", "size_tolerance", "max_changed")
 
 
 def digest(*parts: bytes | str) -> str:
@@ -46,6 +47,10 @@ class Case:
     size_tolerance: float = 0.0
     mean_of: str = ""  # what the count and the size are means of, such as "its 16 choices"
     plugins: list[str] = field(default_factory=list)  # the modules without which the case does not exist
+    noise: float | None = None  # the score's tolerance, where it was measured for pinning
+    answers: str = ""  # the name of the file that would hold its answers
+    changed: float | None = None  # the share of them that differed from those pinned at the time
+    max_changed: float | None = None
 
     def __post_init__(self) -> None:
         for name, kind in _KINDS:
@@ -56,8 +61,13 @@ class Case:
         object.__setattr__(self, "score", float(f"{self.score:.6g}"))
 
     def pinned(self) -> dict[str, Any]:
-        """What the baseline keeps. Of the fields that a case may lack, only those that it has."""
-        return {name: getattr(self, name) for name in _PINNED if name == "soc" or getattr(self, name) not in (None, [])}
+        """What the baseline keeps."""
+        stored = self.stored()
+        return {name: stored[name] for name in _PINNED if name in stored}
+
+    def stored(self) -> dict[str, Any]:
+        """The fields that are not at their defaults. `Case(**stored)` gives the case back."""
+        return {name: value for name, _ in _KINDS if (value := getattr(self, name)) != _DEFAULTS[name]}
 
     def called(self, figure: str) -> str:
         """The words for its "count" or its "size", such as "mean count of its 16 choices"."""
@@ -96,14 +106,26 @@ class Case:
                 faults.append(
                     f"the {self.called(figure)} rose from {was} to {now}, beyond the tolerance of {100 * share:g}%"
                 )
-        return faults
+        return faults + self._faults_of_answers(old)
+
+    def _faults_of_answers(self, old: "Case") -> list[str]:
+        if self.max_changed is None or self.answers in ("", old.answers):
+            return []
+        if not old.answers:
+            return ["its answers are not pinned"]
+        if self.changed is None:
+            return ["its answers were not compared with the pinned ones"]
+        if self.changed > self.max_changed + _ROUNDING:
+            return [f"{100 * self.changed:.3g}% of its answers changed, over max_changed={100 * self.max_changed:g}%"]
+        return []
 
     def is_surprisingly_good(self, old: "Case") -> bool:
         usual_gain = max(_SURPRISE * self.score_tolerance, _LEAST_SURPRISE) * self._tolerance_unit(old)
         return not self.faults(old) and self.score - old.score > usual_gain + _ROUNDING
 
     def what_changed(self, old: "Case") -> list[str]:
-        return version_changes(old.versions, self.versions) + changes(old, self, "model", "rows")
+        versions = version_changes(old.versions, self.versions)
+        return versions + model_changes(old.model, self.model) + changes(old, self, "rows")
 
 
 @dataclass(frozen=True)
@@ -126,5 +148,13 @@ def changes(old: Any, new: Any, *names: str) -> list[str]:
     ]
 
 
-_JSON_KINDS: dict[Any, Any] = {float: int | float, dict[str, str]: dict, list[str]: list}
+_JSON_KINDS: dict[Any, Any] = {
+    float: int | float,
+    float | None: int | float | None,
+    dict[str, str]: dict,
+    list[str]: list,
+}
 _KINDS = [(each.name, _JSON_KINDS.get(kind := get_type_hints(Case)[each.name], kind)) for each in fields(Case)]
+_DEFAULTS = {
+    each.name: each.default_factory() if each.default_factory is not MISSING else each.default for each in fields(Case)
+}

@@ -153,7 +153,7 @@ def plant_a_year(command):
             "grown": {**MEAN, "size": None if n < 50 else 50 if n < 250 else 150},
             "broken": -2,
             "redefined": {"scoring": "accuracy", "score": 0.9} if n < 150 else -2,
-            "steady": -2,
+            "steady": {"max_changed": 0.05, "changed": 0.02 if n >= 100 else 0.0},
         }
         if 50 <= n <= 100:
             cases["visitor"] = -2
@@ -234,6 +234,9 @@ def check_the_charts(page):
         "mean count of its 16 choices baseline 20, limit 22",
         "mean size of its 16 choices baseline 50, limit 60",
     ]
+    assert texts(page, '[data-case="steady"] figcaption')[2].endswith("(%) baseline 0, limit 5")
+    changed = chart(page, "steady", 2)
+    assert spots(changed, ".line")[[0, -1], 1] == pytest.approx(axes(changed)[1]([0, 2]), abs=0.1)
     size = chart(page, "grown", 2)
     x, y = axes(size)
     planted = [(x(n), y(50 if n < 250 else 150)) for n in range(50, 365, 5)]
@@ -412,6 +415,24 @@ def test_sizes_means_and_missing_counts_in_the_check_and_the_table(command):
     ]
 
 
+def test_changed_answers(command):
+    pin("a", answers="first")
+    held = {"max_changed": 0.05}
+    nights = [{}, {**held, "answers": "first", "changed": 0.0}, {**held, "answers": "second", "changed": 0.167}]
+    runs = [night(n, {"a": case}) for n, case in enumerate(nights)]
+    command("history", "add", *runs)
+    fault, onset = command("history", "check")[1].splitlines()
+    assert fault.startswith("a in linux: 16.7% of its answers changed")
+    assert "since 2026-01-03" in onset
+    assert re.findall(r"[^|]*\(moved\)", command("history", "table", *runs)[1]) == [
+        " 2.000 at 20, 16.7% of answers changed (moved)"
+    ]
+    for answers, words in (("first", "16.7% other answers"), ("", "1 case to pin"), ("second", "Nothing regressed")):
+        pin("a", answers=answers)
+        command("history", "page")
+        assert words in Path("history.html").read_text()
+
+
 def test_a_failure_in_the_check_the_table_and_the_page(command, browse):
     pin("a", "b")
     cause = "TypeError: <b>no</b> | argument"
@@ -450,6 +471,15 @@ def test_a_history_with_lines_of_both_versions(command, browse):
         assert readout(page).startswith(f"2027-01-04 {time} UTC")
         assert readout(page).endswith(f"accuracy (%) count seconds ■ linux-x86_64-py3.11 84 26 {seconds}")
         page.keyboard.press("ArrowLeft")
+
+
+def test_a_history_with_sizes_and_answers_whose_runs_are_seconds_apart(command, browse):
+    command("history", "page", "--history", SAMPLES / "history-2-answers.jsonl")
+    page = browse(Path("history.html"))
+    drawn = chart(page, "test_models.py::test_tree")
+    assert drawn.locator(".date").count() > 0
+    drawn.focus()
+    assert readout(page).endswith("count size changed (%) seconds ■ linux-x86_64-py3.11 66.6667 3 3 42.7 0.0014")
 
 
 def test_samples_of_each_format_still_open(command):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from socbench.reporting.table import Table
 from socbench.reporting.units import Unit
@@ -46,14 +47,17 @@ def _cell(key: str, run: Run, cases: Sequence[Case]) -> str:
     text = f"{_score(case)}, no count" if case.soc is None else f"{_score(case)} at {case.soc}"
     if case.size is not None:
         text += f", size {case.size}"
+    if case.changed:
+        text += f", {case.changed:.1%} of answers changed"
     return f"{text} (moved)" if _has_moved(case, cases) else text
 
 
 def _has_moved(case: Case, cases: Sequence[Case]) -> bool:
-    """From the first of `cases`. An older run recorded no size, which is no move."""
-    sizes = [each.size for each in cases if each.size is not None]
-    if case.size is not None and case.size != sizes[0]:
-        return True
+    """From the first of `cases`. A figure that a run did not record is no move."""
+    for figure in (attrgetter("size"), attrgetter("changed")):
+        recorded = [figure(each) for each in cases if figure(each) is not None]
+        if figure(case) is not None and figure(case) != recorded[0]:
+            return True
     return (_score(case), case.soc) != (_score(cases[0]), cases[0].soc)
 
 

@@ -1,7 +1,7 @@
 """What is wrong in each environment's newest run, and since when."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import takewhile
 from math import inf
 from typing import Literal
@@ -44,7 +44,7 @@ class Move:
 
 @dataclass(frozen=True)
 class Finding:
-    """One case in one environment. It is "unpinned" if the baseline lacks it, or defines it otherwise."""
+    """One case in one environment. "unpinned": the baseline lacks it or its answers, or defines it otherwise."""
 
     kind: Literal["regressed", "failing", "unpinned"]
     key: str
@@ -71,7 +71,7 @@ def findings(runs: Iterable[Run], baseline: Mapping[str, Case] | None) -> list[F
         for key, case in own[-1].cases.items():
             if fault := "; ".join(case.faults(pinned := baseline.get(key))):
                 onset = _outside_since(key, own, pinned)
-                if pinned and definition(pinned) == definition(case):
+                if pinned and _has_regressed(case, pinned):
                     found.append(Finding("regressed", key, environment, fault, onset, _moves(case, pinned)))
                 else:
                     found.append(Finding("unpinned", key, environment, fault, onset))
@@ -81,6 +81,12 @@ def findings(runs: Iterable[Run], baseline: Mapping[str, Case] | None) -> list[F
 def definition(case: Case) -> str:
     """Figures can be compared only if this is the same."""
     return f"scoring {case.scoring}, folds {case.folds}"
+
+
+def _has_regressed(case: Case, pinned: Case) -> bool:
+    """Whether a case that has faults needs more than to be pinned."""
+    held = case if pinned.answers else replace(case, max_changed=None)
+    return definition(case) == definition(pinned) and bool(held.faults(pinned))
 
 
 def _moves(case: Case, pinned: Case) -> list[Move]:
@@ -98,6 +104,10 @@ def _moves(case: Case, pinned: Case) -> list[Move]:
     ):
         if was is not None and now is not None and limit is not None and now > limit:
             moves.append(_relative_move(f"mean {name}" if case.mean_of else name, "+", now - was, was))
+    # Answers that have been pinned since the run were compared with others.
+    is_current = case.answers != pinned.answers
+    if is_current and case.changed and case.max_changed is not None and case.changed > case.max_changed:
+        moves.append(Move(case.changed, f"{case.changed:.1%} other answers"))
     return moves
 
 

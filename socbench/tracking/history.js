@@ -47,8 +47,9 @@ function expand(column) {
 function shownPeriod() {
   const start = Math.max(firstTime, lastTime - Number(period.value) * DAY);
   if (start === lastTime) return [start - DAY, start + DAY];
-  // From midnight, so that the first day has a label.
-  return [lastTime - start > DAY ? start - (start % DAY) : start, lastTime];
+  // From midnight or from a whole minute, so that the start can have a label.
+  const unit = lastTime - start > DAY ? DAY : MINUTE;
+  return [Math.floor(start / unit) * unit, lastTime];
 }
 
 // A list for each environment that is switched on: the runs of the period that say something of this case.
@@ -115,7 +116,7 @@ function dateTicks([start, end], most) {
       const clock = time % DAY ? { hour: "2-digit", minute: "2-digit" } : {};
       ticks.push([time, dateText(time, ticks.length && time % DAY ? clock : { ...day, ...clock })]);
     }
-    return ticks;
+    return ticks.length ? ticks : dateTicks([start, end], most + 1);
   }
   const months = [1, 2, 3, 6].find((each) => each * MONTH >= rough) ?? 12 * Math.ceil(rough / MONTH / 12);
   const year = new Date(1000 * start).getUTCFullYear();
@@ -123,7 +124,7 @@ function dateTicks([start, end], most) {
     const withYear = !ticks.length || month % 12 === 0;
     if (time >= start) ticks.push([time, dateText(time, { month: "short", year: withYear ? "numeric" : undefined })]);
   }
-  return ticks;
+  return ticks.length ? ticks : dateTicks([start, end], most + 1);
 }
 
 // Charts

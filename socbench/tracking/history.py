@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field
 from datetime import datetime
 from math import isfinite
 from pathlib import Path
@@ -61,9 +61,10 @@ class Run:
         return run
 
     def line(self) -> bytes:
-        document = {"format_version": FORMAT_VERSION, **asdict(self)}
-        for case in document["cases"].values():
-            del case["versions"]
+        cases = {key: case.stored() for key, case in self.cases.items()}
+        for stored in cases.values():
+            stored.pop("versions", None)  # the run has them
+        document = {"format_version": FORMAT_VERSION, **vars(self), "cases": cases}
         return json.dumps(document, separators=(",", ":")).encode() + b"\n"
 
 

@@ -13,7 +13,7 @@ from socbench.tracking.findings import definition
 from socbench.tracking.history import Run
 from socbench.tracking.results import WHOLE_RUN
 
-_SCORE_DIGITS, _SECONDS_DIGITS = 6, 3
+_SCORE_DIGITS, _FEW_DIGITS = 6, 3
 _unit = cache(Unit.named)
 
 
@@ -49,10 +49,13 @@ def charts_of(cases: Sequence[Case], pinned: Case | None) -> list[Chart]:
             "soc": (pinned.soc, _rounded(limits.soc)),
             "size": (pinned.size, _rounded(limits.size)),
         }
+    if pinned and newest.max_changed is not None:
+        levels["changed"] = 0, _percent(newest.max_changed)
     wording = [
         ("score", unit.title, unit.title),
         ("soc", "mean count" if newest.mean_of else "count", newest.called("count")),
         ("size", "mean size" if newest.mean_of else "size", newest.called("size")),
+        ("changed", "changed (%)", "answers unlike those pinned then (%)"),
         ("seconds", "seconds", "seconds to fit"),
     ]
     return [
@@ -80,9 +83,11 @@ def series_of(key: str, groups: Mapping[str, list[Run]], charts: Sequence[Chart]
 def _figures(cases: Sequence[Case | None], field: str) -> list[Any]:
     if field == "score":
         return _column(cases, attrgetter("score", "scoring"), _shown_score)
+    if field == "changed":
+        return _column(cases, attrgetter(field), lambda case: _percent(case.changed))
     if field == "seconds":
         # No two times are the same, so there are no stretches to look for.
-        return [_rounded(case.seconds, _SECONDS_DIGITS) if case else None for case in cases]
+        return [_rounded(case.seconds, _FEW_DIGITS) if case else None for case in cases]
     return _column(cases, attrgetter(field), attrgetter(field))
 
 
@@ -110,6 +115,10 @@ def _causes(key: str, runs: Iterable[Run]) -> list[str | None]:
 
 def _shown_score(case: Case) -> float | None:
     return _rounded(_unit(case.scoring).shown(case.score))
+
+
+def _percent(share: float | None) -> float | None:
+    return None if share is None else _rounded(100 * share, _FEW_DIGITS)
 
 
 def _rounded(value: float | None, digits: int = _SCORE_DIGITS) -> float | None:

@@ -1,4 +1,4 @@
-"""Run exported code: Python with every operation tallied by the price list, and C through a compiler.
+"""The oracle for docs/counting.md, "Prices" and "Exports": runs the Python with every operation tallied, and the C.
 
 Nothing here imports socbench. The count comes from the source text alone.
 """
@@ -9,20 +9,24 @@ import math
 import re
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from types import FunctionType
 
 import numpy as np
 import pytest
 
 CALL_PRICES = {"_exp": 1, "_log": 1, "_log1p": 2, "_expm1": 2, "math.tanh": 9, "_square": 1}
+# The compiler wants a place for each new node, and any will do.
+_AT = {"lineno": 1, "col_offset": 0}
 
 
 class Meter(ast.NodeTransformer):
     """Wraps each priced expression in `paid(price, value)`."""
 
     def paid(self, price, node):
-        return ast.Call(ast.Name("paid", ast.Load()), [ast.Constant(price), node], [])
+        return ast.Call(ast.Name("paid", ast.Load(), **_AT), [ast.Constant(price, **_AT), node], [], **_AT)
 
     def visit_FunctionDef(self, node):
         # Helpers check the input, or are priced by name. Probabilities are outside the count.
@@ -33,7 +37,9 @@ class Meter(ast.NodeTransformer):
 
     def visit_Return(self, node):
         self.generic_visit(node)
-        return ast.Return(self.paid(1, node.value or ast.Constant(None))) if self.in_tree else node
+        if self.in_tree:
+            node.value = self.paid(1, node.value or ast.Constant(None, **_AT))
+        return node
 
     def visit_BinOp(self, node):
         if isinstance(node.left, ast.List):
@@ -62,7 +68,10 @@ class Meter(ast.NodeTransformer):
     visit_IfExp = visit_If
 
     def visit_Subscript(self, node):
-        name = re.match(r"\w+", ast.unparse(node))[0]
+        array = node.value
+        while isinstance(array, ast.Subscript):
+            array = array.value
+        name = array.id
         if name.startswith("TABLE"):
             return self.paid(1, node)
         # Stepping through a list of weights is no part of the arithmetic.
@@ -84,11 +93,10 @@ class CountedModule:
         tree = ast.parse(source)
         assert [ast.unparse(n) for n in ast.walk(tree) if isinstance(n, ast.Import | ast.ImportFrom)] == ["import math"]
         self.names = {"paid": self.paid, "max": self.choosing(max), "min": self.choosing(min)}
-        exec(compile(ast.fix_missing_locations(Meter().visit(tree)), "export", "exec"), self.names)
+        exec(compile(Meter().visit(tree), "export", "exec"), self.names)
         # The helpers' guards against overflow are free, so they get Python's own `min`.
-        plain = {}
-        exec(source, plain)
-        self.names.update({name: plain[name] for name in CALL_PRICES if name in plain})
+        for name in CALL_PRICES.keys() & self.names.keys():
+            self.names[name] = FunctionType(self.names[name].__code__, {"math": math})
 
     total = 0
 
@@ -122,6 +130,12 @@ def pointer(array):
     return array.ctypes.data_as(ctypes.c_void_p)
 
 
+@cache
+def _codes(legend):
+    entries = re.findall(r"(?:^|, )(\d+) ('.*?'|[^,]+)", legend)
+    return {text if text in ("empty", "any other") else ast.literal_eval(text): int(n) for n, text in entries}
+
+
 def c_rows(source, rows):
     """Raw rows as doubles, with the categories' codes taken from the legend at the top of the file."""
     legends = re.findall(r"(?m)^/\* row\[\d+\] (?:'.*?'|\".*?\"): (.*) \*/$", source)
@@ -130,8 +144,7 @@ def c_rows(source, rows):
         is_empty = cell is None or cell != cell
         if not legend[0].isdigit():
             return math.nan if is_empty or legend == "not used" else cell
-        entries = re.findall(r"(?:^|, )(\d+) ('.*?'|[^,]+)", legend)
-        codes = {text if text in ("empty", "any other") else ast.literal_eval(text): int(n) for n, text in entries}
+        codes = _codes(legend)
         return codes.get("empty" if is_empty else cell, codes.get("any other", -1))
 
     return np.array([[number(*pair) for pair in zip(row, legends, strict=True)] for row in rows], dtype=float)

@@ -1,4 +1,4 @@
-"""An independent count: make a prediction in plain Python, on numbers that tally their own operations.
+"""The oracle for the paper's section 3.1: a prediction in plain Python, on numbers that tally their own operations.
 
 Nothing here imports socbench, and no formula is written down. Work that Table 1 leaves out
 (a linear model's intercept, further classes, clipping) is done too, but tallied apart.

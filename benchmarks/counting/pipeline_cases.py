@@ -1,6 +1,7 @@
-"""Whole fitted pipelines, drawn from the parts in pipelines.py, with the rows that are hardest for them."""
+"""docs/counting.md, "How exact it is", as whole fitted pipelines, with the rows that are hardest for them."""
 
 import math
+from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,6 +22,7 @@ from counting.pipelines import (
 )
 from hypothesis import assume, note, reject
 from hypothesis import strategies as st
+from sklearn import config_context
 from sklearn import preprocessing as pre
 from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
@@ -29,7 +31,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
-from sklearn.pipeline import make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.svm import SVC
 
 # On some processors NumPy has a log of its own, whose last bit can differ from the C library's in the exports.
@@ -42,18 +44,18 @@ _LOGS_AGREE = all(
 
 class Case(NamedTuple):
     model: Any
+    pipeline: Any  # the fitted one inside the model's wrappers
     X: pd.DataFrame
     may_be_refused_for: list[str]  # any other refusal is a failure
-    has_bins: bool
-    has_rows_on_edges: bool
-    has_one_longest_path: bool
+    has_rows_on_edges: bool  # bins and histogram boosting take their edges from the training rows
+    has_one_longest_path: bool  # one tree at most, and no bin that takes more halvings than another
     on_rounding: str  # NumPy's setting for underflow and the like
 
 
-def steps(*parts):
+def steps(*strategies):
     """A list of steps, from strategies of a step or of a list."""
-    return st.tuples(*parts).map(
-        lambda drawn: [step for part in drawn for step in (part if isinstance(part, list) else [part])]
+    return st.tuples(*strategies).map(
+        lambda drawn: [step for each in drawn for step in (each if isinstance(each, list) else [each])]
     )
 
 
@@ -151,6 +153,15 @@ USUAL = {
 }
 
 
+@contextmanager
+def unless_scikit_learn_refuses():
+    """As it does infinity before a scaler. Another example is drawn, and Hypothesis fails a test that has too many."""
+    try:
+        yield
+    except ValueError:
+        reject()
+
+
 @st.composite
 def cases(draw, numbers=None, last=None, **narrowed):
     drawn = {name: draw(strategy) for name, strategy in (USUAL | narrowed).items()}
@@ -161,33 +172,30 @@ def cases(draw, numbers=None, last=None, **narrowed):
     X, signal = awkward_table(draw(st.integers(0, 99)))
     names = NUMBERS + drawn["more_numbers"]
     if drawn["dtype"]:
-        X[names] = _narrowed(X[names], drawn["dtype"])
-    parts = [("numbers", make_pipeline(*numbers, "passthrough"), names), ("texts", draw(texts), TEXTS)]
+        X = X.assign(**_narrowed(X[names], drawn["dtype"]))
+    transformers = [("numbers", make_pipeline(*numbers, "passthrough"), names), ("texts", draw(texts), TEXTS)]
     if drawn["more_categories"]:
-        parts.append(("more", drawn["categories"], [drawn["more_categories"]]))
+        transformers.append(("more", drawn["categories"], [drawn["more_categories"]]))
     if isinstance(drawn["afterwards"], SelectKBest):
         drawn["afterwards"].set_params(score_func=f_classif if is_classifier(last) else f_regression)
-    model = make_pipeline(ColumnTransformer(parts), drawn["afterwards"], last)
-    note(f"{drawn}\n{numbers}\n{last}")
+    model = make_pipeline(ColumnTransformer(transformers), drawn["afterwards"], last)
+    note((drawn, numbers, last))
 
-    has_bins = any(isinstance(step, pre.KBinsDiscretizer) for step in numbers)
-    is_binned = has_bins or hasattr(last, "max_bins")
+    is_binned = hasattr(last, "max_bins") or any(isinstance(step, pre.KBinsDiscretizer) for step in numbers)
     assume(_LOGS_AGREE or not is_binned or not any(isinstance(step, pre.FunctionTransformer) for step in numbers))
-    try:
+    with unless_scikit_learn_refuses(), config_context(skip_parameter_validation=True):
         model = _fitted(draw, model, X, target(last, signal, drawn["n_classes"]), drawn)
-        model.predict(X)
-    except ValueError:
-        # scikit-learn's own refusal, as of infinity before a scaler. Hypothesis fails a test that has too many.
-        reject()
+    pipeline = _inside(model)
+    # A Nu-SVM without a margin has weights near 1e15, and predicts rounding noise.
+    assume(np.abs(getattr(pipeline[-1], "dual_coef_", 0)).max() < 1e5)
     if drawn["dtype"] in ("float32", "int16"):
         # In single precision the pipeline's answers are promised only for the same rows as doubles.
-        X[names] = X[names].astype(float)
-    # No one row need take the longest path of two trees, or of two columns' bins.
-    is_ensemble = hasattr(getattr(last, "regressor", last), "n_estimators") or hasattr(last, "max_bins")
+        X = X.astype(dict.fromkeys(names, float))
+    is_ensemble = getattr(getattr(last, "regressor", last), "n_estimators", 1) > 1 or hasattr(last, "max_bins")
     has_one_longest_path = not is_ensemble and all(getattr(step, "n_bins", 2) == 2 for step in numbers)
     on_rounding = draw(choice("warn", "raise"))
     causes = _causes_for_refusal(drawn, last, is_binned)
-    return Case(model, X, causes, has_bins, is_binned, has_one_longest_path, on_rounding)
+    return Case(model, pipeline, X, causes, is_binned, has_one_longest_path, on_rounding)
 
 
 def _narrowed(numbers, dtype):
@@ -202,18 +210,23 @@ def _fitted(draw, model, X, y, drawn):
     if drawn["weightless"] == "class_weight" and hasattr(last, "class_weight"):
         last.set_params(class_weight={label: int(label != "no") for label in set(y.tolist())})
     elif drawn["weightless"] and is_classifier(last):
-        weights = {f"{last_name}__sample_weight": (y != "no") * 1.0}
-    model.fit(X, y, **weights)
-    unwrapped = model
-    # A Nu-SVM without a margin has weights near 1e15, and predicts rounding noise.
-    assume(np.abs(getattr(last, "dual_coef_", 0)).max() < 1e5)
+        weights = {f"{last_name}__sample_weight": (y != "no").astype(float)}
     for wrapper in drawn["wrappers"]:
         model = _wrapped(model, wrapper)
     if "frozen" in drawn["wrappers"]:
-        model = unwrapped = FrozenEstimator(model if model is unwrapped else model.fit(X, y))
+        model = FrozenEstimator(model.fit(X, y))
     if is_classifier(last) and drawn["n_classes"] == 2 and drawn["cutoff"] is not None:
         model = FixedThresholdClassifier(model, threshold=drawn["cutoff"], pos_label=draw(choice("yes", "no")))
-    return model if model is unwrapped else model.fit(X, y)
+    return model.fit(X, y, **weights)
+
+
+def _inside(model):
+    if isinstance(model, Pipeline):
+        return model if isinstance(model[0], ColumnTransformer) else _inside(model[-1])
+    if isinstance(model, FrozenEstimator):
+        return _inside(model.estimator)
+    [name] = {"best_estimator_", "regressor_", "estimator_"} & vars(model).keys()
+    return _inside(getattr(model, name))
 
 
 def _wrapped(model, wrapper):
@@ -230,8 +243,10 @@ def _wrapped(model, wrapper):
 
 
 def _causes_for_refusal(drawn, last, is_binned):
+    leaves_none = drawn["more_categories"] in ("shop", "agent") and drawn["categories"][0].missing_values is not pd.NA
     causes = {
-        "None": drawn["more_categories"] in ("shop", "agent") and drawn["categories"][0].missing_values is not pd.NA,
+        "the imputer fills NaN while the encoder takes None": leaves_none,
+        "both None and NaN as categories": leaves_none,
         "is not text, a number or a truth value": drawn["more_categories"] == "day",
         "float16": drawn["dtype"] in ("uint8", "float16"),
         "float32": drawn["dtype"] in ("int16", "float32") and is_binned,

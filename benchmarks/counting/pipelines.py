@@ -1,4 +1,6 @@
-"""Strategies that draw the parts of a pipeline, and its table, for the proofs of the exact count."""
+"""docs/counting.md, "What can be counted", as strategies that draw a pipeline's steps, and a table to fit them on."""
+
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -40,6 +42,7 @@ def table(seed, rows=90):
     return X, signal.to_numpy(float)
 
 
+@cache
 def awkward_table(seed):
     """With more columns: zeros, many gaps, a constant, no value at all, and categories that are not plain text."""
     X, signal = table(seed)

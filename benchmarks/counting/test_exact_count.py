@@ -1,9 +1,11 @@
-"""The exact count: a model, its saved file and its exports agree, and the exports do the counted work."""
+"""docs/counting.md, "Prices" and "How exact it is": a model, its saved file and its exports agree, and the exports do
+the counted work. Unfolded, the count is that of the paper's Table 1.
+"""
 
 import numpy as np
 import pytest
 from counting.export_oracle import CountedModule, run_c
-from counting.pipeline_cases import HAZARDS, cases, with_rows_at_thresholds
+from counting.pipeline_cases import HAZARDS, cases, unless_scikit_learn_refuses, with_rows_at_thresholds
 from counting.pipelines import MODELS, kernels, networks, one_of, seeded
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
@@ -29,23 +31,25 @@ from socbench import (
 pytestmark = pytest.mark.filterwarnings(
     "ignore::UserWarning", "ignore::RuntimeWarning", "ignore::FutureWarning:sklearn"
 )
+ROUNDING = 1e-12
 
 
 def fewer(share):
     return settings(max_examples=max(settings().max_examples // share, 1))
 
 
-def checker(model, X):
+def checker(case, X):
     """A function that asserts that answers, and any probabilities, are the model's."""
-    expected = model.predict(X)
+    model = case.model
+    with unless_scikit_learn_refuses():
+        expected = model.predict(X)
+    if not is_classifier(model):
+        return lambda answers, _: np.testing.assert_allclose(answers, expected, rtol=1e-7, atol=1e-8)
     shares = model.predict_proba(X) if hasattr(model, "predict_proba") else None
-    clear = ~is_tied(model, X) if is_classifier(model) else None
+    is_clear = ~is_tied(case, X, shares)
 
     def check(answers, probabilities):
-        if clear is None:
-            np.testing.assert_allclose(answers, expected, rtol=1e-7, atol=1e-8)
-            return
-        assert (np.asarray(answers) == expected)[clear].all()
+        assert (np.asarray(answers) == expected)[is_clear].all()
         assert (probabilities is None) == (shares is None)
         if shares is not None:
             # Where every class's sigmoid underflows, scikit-learn has nothing to share out.
@@ -55,17 +59,32 @@ def checker(model, X):
     return check
 
 
-def is_tied(model, X):
+def is_tied(case, X, shares):
     """The rows whose scores are equal but for rounding, where scikit-learn's own answer is an accident."""
-    if isinstance(model, FixedThresholdClassifier) and hasattr(model, "predict_proba"):
-        margin = model.predict_proba(X)[:, int(model.pos_label != model.classes_[0])] - model.threshold
-        return (abs(margin) < 1e-12) & (model.threshold not in (0, 1))
+    model = case.model
+    if isinstance(model, FixedThresholdClassifier) and shares is not None:
+        margin = shares[:, int(model.pos_label != model.classes_[0])] - model.threshold
+        # A cutoff of 0 or 1 is met exactly, where the probability saturates.
+        return (abs(margin) < ROUNDING) & (model.threshold not in (0, 1))
     if hasattr(model, "decision_function"):
         scores = model.decision_function(X)
-        margin = scores if scores.ndim == 1 else np.diff(np.sort(scores)[:, -2:])[:, 0]
-        return abs(margin) < 1e-12
-    margin = np.diff(np.sort(model.predict_proba(X))[:, -2:])[:, 0]
-    return (margin < 1e-12) & ((margin > 0) | ("max_depth=3" in repr(model) and "n_estimators=4" in repr(model)))
+        return abs(scores if scores.ndim == 1 else lead(scores)) < ROUNDING
+    # Shares that are exactly equal go to the first class, unless rounding made them equal.
+    is_close, is_equal = lead(shares) < ROUNDING, lead(shares) == 0
+    return is_close & (~is_equal | adds_fractions(case.pipeline, X)) if is_equal.any() else is_close
+
+
+def lead(scores):
+    return np.diff(np.sort(scores)[:, -2:])[:, 0]
+
+
+def adds_fractions(pipeline, X):
+    """The rows for which a forest adds up the shares of mixed leaves. Those of pure leaves add up exactly."""
+    trees = getattr(pipeline[-1], "estimators_", [])
+    if len(trees) < 2:
+        return False
+    rows = pipeline[:-1].transform(X)
+    return np.any([(tree.predict_proba(rows) % 1 != 0).any(axis=1) for tree in trees], axis=0)
 
 
 def assert_exact(case, path):
@@ -75,28 +94,32 @@ def assert_exact(case, path):
         with np.errstate(all=case.on_rounding):
             save(model, path)
     except UnsupportedModelError as refusal:
+        with unless_scikit_learn_refuses():
+            model.predict(case.X)
         if not any(cause in str(refusal) for cause in case.may_be_refused_for):
             raise
         event("refused")
         return
     loaded = load(path)
     X = with_rows_at_thresholds(case.X, loaded)
-    check, rows = checker(model, X), X.astype(object).to_numpy().tolist()
+    check, rows = checker(case, X), X.astype(object).to_numpy().tolist()
     with np.errstate(all=case.on_rounding):
         answers, count, stored = loaded.predict(X), soc(model), size(model)
-        python, c, worksheet, rules = to_python(model), to_c(model), explain(model, X.iloc[0]), explain(model)
+        python, c, worksheet, rules = to_python(model), to_c(loaded), explain(loaded, X.iloc[0]), explain(loaded)
     has_probabilities = hasattr(loaded, "predict_proba")
     check(answers, loaded.predict_proba(X) if has_probabilities else None)
     assert (soc(loaded), size(loaded)) == (count, stored)
-    assert count <= soc(model, fold=False) or case.has_bins
+    assert count <= soc(model, fold=False)
 
     module = CountedModule(python)
     answers, counts = zip(*map(module.predict, rows), strict=True)
     check(answers, list(map(module.names["predict_proba"], rows)) if has_probabilities else None)
-    assert max(counts) == count if case.has_one_longest_path else max(counts) <= count
-    # A worksheet rounds, so a value on an edge may reach the same answer by another path.
     worked = sum(step.operations for step in worksheet.entries)
-    assert worked <= count if case.has_rows_on_edges else worked == counts[0]
+    assert max(*counts, worked) <= count
+    # The training rows reach every leaf and bin, but no one row need take the longest path of two trees or columns.
+    assert max(counts) == count or not case.has_one_longest_path
+    # A worksheet rounds, so a value on a bin's edge may reach the same answer by another path.
+    assert worked == counts[0] or case.has_rows_on_edges
     assert sum(rules.operations.values()) == count
     check(*run_c(c, rows, model.classes_ if is_classifier(model) else None))
 

@@ -1,4 +1,4 @@
-"""`soc` and `size` against the arithmetic of expected/exact_counts.toml."""
+"""docs/counting.md, "Prices": `soc` and `size` against the arithmetic of expected/exact_counts.toml."""
 
 import numpy as np
 import pandas as pd
@@ -49,6 +49,7 @@ MODELS = {
     "rbf_svm_on_three_points_of_three_classes": (SVC(), [[0, 1], [2, 5], [7, 3]], list("abc")),
     "constant": (DummyRegressor(), TWO, y),
 }
+UNFOLDED = {"scaled_linear_unfolded"}
 
 
 def arithmetic(text):
@@ -56,10 +57,10 @@ def arithmetic(text):
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize("name", CASES | MODELS)
 def test_exact_hand_count(name):
     case, (model, X, target) = CASES[name], MODELS[name]
     model.fit(X, target)
     assert sum(map(arithmetic, case["steps"].values())) == case["total"]
-    assert soc(model, fold=not name.endswith("unfolded")) == case["total"]
+    assert soc(model, fold=name not in UNFOLDED) == case["total"]
     assert size(model) == arithmetic(case["stored"])

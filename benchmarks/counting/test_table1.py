@@ -1,4 +1,4 @@
-"""Section 3.1: the formulas of Table 1, against hand counts and against a counted prediction."""
+"""The paper's section 3.1: the formulas of Table 1, against hand counts and against a counted prediction."""
 
 import numpy as np
 import pytest
@@ -20,7 +20,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceW
 HAND_COUNTS = expected("hand_counts")
 KERNELS = ["linear", "poly", "sigmoid", "rbf"]
 ACTIVATIONS = ["relu", "logistic", "tanh"]
-sizes = st.integers(1, 500)
+numbers = st.integers(1, 500)
 layers = st.lists(st.integers(1, 6), min_size=1, max_size=3)
 
 
@@ -73,27 +73,28 @@ def test_formula_equals_counted_prediction(kind, data, columns, classes, seed):
     assert paper_soc(model) == count_and_check(model, X)
 
 
-@given(depth=st.integers(0, 60), columns=sizes)
+@given(depth=st.integers(0, 60), columns=numbers)
 def test_count_rises_with_depth(depth, columns):
     assert table1.tree_soc(depth + 1) > table1.tree_soc(depth)
     assert table1.model_tree_soc(depth + 1, columns) > table1.model_tree_soc(depth, columns)
 
 
-@given(columns=sizes, size=sizes, kernel=st.sampled_from(KERNELS), activation=st.sampled_from(ACTIVATIONS))
-def test_count_rises_with_columns(columns, size, kernel, activation):
+@given(columns=numbers, n=numbers, kernel=st.sampled_from(KERNELS), activation=st.sampled_from(ACTIVATIONS))
+def test_count_rises_with_columns(columns, n, kernel, activation):
+    """`n` is the depth, the support vectors or the neurons."""
     assert table1.linear_soc(columns + 1) > table1.linear_soc(columns)
-    assert table1.model_tree_soc(size, columns + 1) > table1.model_tree_soc(size, columns)
-    assert table1.svm_soc(size, columns + 1, kernel) > table1.svm_soc(size, columns, kernel)
-    assert table1.mlp_soc(columns + 1, [size], activation) > table1.mlp_soc(columns, [size], activation)
+    assert table1.model_tree_soc(n, columns + 1) > table1.model_tree_soc(n, columns)
+    assert table1.svm_soc(n, columns + 1, kernel) > table1.svm_soc(n, columns, kernel)
+    assert table1.mlp_soc(columns + 1, [n], activation) > table1.mlp_soc(columns, [n], activation)
 
 
-@given(vectors=sizes, columns=sizes, kernel=st.sampled_from(KERNELS))
+@given(vectors=numbers, columns=numbers, kernel=st.sampled_from(KERNELS))
 def test_count_rises_with_support_vectors(vectors, columns, kernel):
     assert table1.svm_soc(vectors + 1, columns, kernel) > table1.svm_soc(vectors, columns, kernel)
 
 
-@given(hidden=layers, columns=sizes, activation=st.sampled_from(ACTIVATIONS))
+@given(hidden=layers, columns=numbers, activation=st.sampled_from(ACTIVATIONS))
 def test_count_rises_with_each_layers_width(hidden, columns, activation):
     for layer in range(len(hidden)):
-        wider = [width + (index == layer) for index, width in enumerate(hidden)]
+        wider = [width + 1 if index == layer else width for index, width in enumerate(hidden)]
         assert table1.mlp_soc(columns, wider, activation) > table1.mlp_soc(columns, hidden, activation)

@@ -26,7 +26,8 @@ def assert_faithful(tmp_path):
         loaded, module = load(tmp_path / "faithful.json"), {}
         exec(to_python(model), module)
         rows = np.asarray(X, dtype=object).tolist()
-        for method in ["predict", *["predict_proba"] * hasattr(loaded, "predict_proba")]:
+        assert hasattr(loaded, "predict_proba") == hasattr(model, "predict_proba") == ("predict_proba" in module)
+        for method in ["predict", "predict_proba"] if "predict_proba" in module else ["predict"]:
             expected = np.asarray(getattr(model, method)(X))
             for answers in (getattr(loaded, method)(X), [module[method](row) for row in rows]):
                 if expected.dtype.kind == "f":
@@ -71,10 +72,8 @@ def browse():
     if not (browser := shutil.which("chromium") or shutil.which("google-chrome")):
         pytest.skip("needs Chromium")
     with pytest.importorskip("playwright.sync_api").sync_playwright() as playwright:
-        page, events = (
-            playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": 400, "height": 800}),
-            [],
-        )
+        page = playwright.chromium.launch(executable_path=browser).new_page(viewport={"width": 400, "height": 800})
+        events = []
         for event in ("console", "pageerror", "dialog"):
             page.on(event, lambda happened: events.append(happened))
         page.on("request", lambda request: request.url.startswith(("file:", "data:")) or events.append(request.url))

@@ -15,7 +15,7 @@ def damaged(draw, document):
     document = holder = deepcopy(document)
     while True:
         keys = list(holder) if isinstance(holder, dict) else range(len(holder))
-        # Weighted towards the larger parts, or most damage would hit the top level.
+        # Weighted towards the larger entries, or most damage would hit the top level.
         key = draw(st.sampled_from([key for key in keys for _ in range(len(str(holder[key])).bit_length() ** 2)]))
         if not (holder[key] and isinstance(holder[key], dict | list)) or draw(st.integers(0, 7)) == 7:
             break

@@ -11,6 +11,7 @@ import pytest
 from counting.export_oracle import CountedModule, compile_c, pointer, run_c
 from hypothesis import given
 from hypothesis import strategies as st
+from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, make_column_transformer
 from sklearn.ensemble import GradientBoostingRegressor, HistGradientBoostingClassifier, RandomForestRegressor
 from sklearn.impute import SimpleImputer
@@ -97,8 +98,8 @@ def test_every_value_has_a_name_of_its_own(last, tmp_path):
     X = pd.DataFrame(np.random.default_rng(0).uniform(1, 2, (60, len(columns))), columns=columns)
     bends = [MinMaxScaler(clip=True), MinMaxScaler((1, 4), clip=True), *map(FunctionTransformer, (np.log, np.log1p))]
     bends += [SimpleImputer(), SimpleImputer(strategy="constant")]
-    parts = [(f"bend {n}", bend, ["z"]) for n, bend in enumerate(bends)]
-    model = make_pipeline(ColumnTransformer(parts, remainder="passthrough"), last).fit(X, X["z"] > X["price"])
+    steps = [(f"bend {n}", bend, ["z"]) for n, bend in enumerate(bends)]
+    model = make_pipeline(ColumnTransformer(steps, remainder="passthrough"), last).fit(X, X["z"] > X["price"])
     save(model, tmp_path / "model.json")
     loaded = replace(load(tmp_path / "model.json"), target="price")
     names = defined_names(loaded)
@@ -127,23 +128,33 @@ def test_text_stays_text(texts):
     module = CountedModule(to_python(model))
     assert [module.predict(row)[0] for row in X.to_numpy()] == list(y)
     assert module.names["COLUMNS"] == texts[:2]
-    assert to_c(model).isascii()
+    source = to_c(model)
+    assert source.isascii()
     row = np.array([sorted(texts).index(texts[1]), 1.0])
-    assert model.classes_[compile_c(to_c(model)).predict(pointer(row))] == texts[1]
+    assert model.classes_[compile_c(source).predict(pointer(row))] == texts[1]
     for sheet in (explain(model), explain(model, X[:1])):
         assert "<script" not in sheet._repr_html_()
         assert str(sheet).replace("\n", "").isprintable()
 
 
-def test_a_very_deep_tree_stays_within_the_nesting_limits():
-    X, y = np.arange(1500.0)[:, None], np.arange(1500) % 2
-    for sign in (1, -1):
-        model = DecisionTreeRegressor().fit(sign * X, y)
-        assert model.get_depth() > 1000
-        module, source = CountedModule(to_python(model)), to_c(model)
-        assert [module.predict(row)[0] for row in sign * X[::97]] == list(y[::97])
-        assert max(len(line) - len(line.lstrip()) for line in source.splitlines()) < 4 * 60
-        assert (run_c(source, sign * X)[0] == y).all()
+@pytest.mark.parametrize(
+    ("model", "sign"),
+    [
+        # A plain tree sends empty cells to its larger side, so the exports nest the smaller one. Boosting has no such
+        # route, and the sign of the weights' slope decides whether its deep side is the left or the right.
+        (DecisionTreeRegressor(), 1),
+        (GradientBoostingRegressor(n_estimators=1, max_depth=None, learning_rate=1, init="zero"), 1),
+        (GradientBoostingRegressor(n_estimators=1, max_depth=None, learning_rate=1, init="zero"), -1),
+    ],
+)
+def test_a_very_deep_tree_stays_within_the_nesting_limits(model, sign):
+    X, y = np.arange(1100.0)[:, None], np.arange(1100) % 2
+    model.fit(X, y, sample_weight=2 + sign * X[:, 0] / 1100)
+    assert np.ravel(getattr(model, "estimators_", model))[0].get_depth() > 1000
+    module, source = CountedModule(to_python(model)), to_c(model)
+    assert [module.predict(row)[0] for row in X[::97]] == pytest.approx(y[::97])
+    assert max(len(line) - len(line.lstrip()) for line in source.splitlines()) < 4 * 60
+    assert run_c(source, X)[0] == pytest.approx(y)
 
 
 def test_wide_and_many_outputs_in_c():
@@ -187,18 +198,18 @@ def test_exports_answer_or_refuse_extreme_rows_as_the_file_does(function, model,
     save(make_pipeline(FunctionTransformer(function), model).fit(X, X[:, 0].astype(int)), tmp_path / "model.json")
     loaded = load(tmp_path / "model.json")
     module, library = CountedModule(to_python(loaded)), compile_c(to_c(loaded))
-    is_classifier = hasattr(loaded, "predict_proba")
-    library.predict.restype = ctypes.c_int if is_classifier else ctypes.c_double
+    library.predict.restype = ctypes.c_int if is_classifier(model) else ctypes.c_double
     for row in np.array([[0.0], [-1.0], [-5.0], [1.5], [800.0], [1e120], [1.7e308], [-1.7e308]]):
         in_c, shares = library.predict(pointer(row)), np.zeros(3)
         try:
             [answer] = loaded.predict([row])
         except InputError:
+            assert not X.min() <= row[0] <= X.max()
             with pytest.raises(ValueError, match="no finite answer"):
                 module.predict(row)
-            assert in_c == -1 if is_classifier else math.isnan(in_c)
+            assert in_c == -1 if is_classifier(model) else math.isnan(in_c)
             continue
         assert [module.predict(row)[0], in_c] == pytest.approx([answer, answer])
-        if is_classifier:
+        if is_classifier(model):
             assert library.predict_proba(pointer(row), pointer(shares)) == 0
             np.testing.assert_allclose([shares, module.names["predict_proba"](row)], loaded.predict_proba([row, row]))

@@ -1,7 +1,7 @@
 """Which estimators can be counted, and that what is read predicts as they do."""
 
-import subprocess
 import sys
+from importlib import import_module
 
 import numpy as np
 import pandas as pd
@@ -31,7 +31,7 @@ from sklearn.preprocessing import (
     StandardScaler,
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from sklearn.utils import all_estimators
+from sklearn.utils import all_estimators, get_tags
 
 from socbench import UnsupportedModelError, explain, load, save, soc, to_python
 from socbench.readers import Outcome, model_reader
@@ -46,7 +46,7 @@ Ridge, Logistic = linear_model.Ridge, linear_model.LogisticRegression
 LINEAR = [
     kind
     for _, kind in all_estimators(["regressor", "classifier"])
-    if kind.__module__.startswith("sklearn.linear_model") and "PassiveAggressive" not in kind.__name__
+    if kind.__module__.startswith("sklearn.linear_model")
 ]
 
 
@@ -54,7 +54,7 @@ LINEAR = [
 @pytest.mark.parametrize("kind", LINEAR)
 def test_every_linear_model(kind, assert_faithful):
     model = kind()
-    target = labels if is_classifier(model) else np.c_[y, -y] if "MultiTask" in kind.__name__ else y
+    target = labels if is_classifier(model) else y if get_tags(model).target_tags.single_output else np.c_[y, -y]
     assert_faithful(model.fit(X, target), X)
 
 
@@ -149,7 +149,7 @@ def test_values_between_a_threshold_and_the_next_single_precision_number(scalers
     model = make_pipeline(*scalers, DecisionTreeRegressor(max_depth=5)).fit(x, y)
     tree = model[-1].tree_
     single = tree.threshold[tree.feature >= 0].astype(np.float32)
-    near = np.concatenate([single + part * np.spacing(single).astype(float) for part in (-1, -0.5, 0, 0.4, 0.5, 1)])
+    near = np.concatenate([single + n * np.spacing(single).astype(float) for n in (-1, -0.5, 0, 0.4, 0.5, 1)])
     near = model[:-1].inverse_transform(near[:, None]) if scalers else near[:, None]
     assert_faithful(model, np.concatenate([near + steps * np.spacing(near) for steps in range(-3, 4)]))
 
@@ -274,24 +274,30 @@ def test_a_class_of_weight_zero(assert_faithful):
     assert_faithful(ensemble.GradientBoostingClassifier(n_estimators=3).fit(X, classes, sample_weight=classes * 1.0), X)
 
 
-def test_numpy_may_be_set_to_raise():
-    script = """
-import numpy as np
-from sklearn.linear_model import LogisticRegression
-from sklearn.svm import SVC
-from sklearn.tree import DecisionTreeClassifier
-X = np.array([[-1.0], [1.0], [2.0], [900.0]])
-models = [SVC(gamma=1).fit(X, [0, 1, 0, 1]), DecisionTreeClassifier().fit(X, [0, 1, 0, 1])]
-far = LogisticRegression().fit(X[:3], [0, 2, 1])
-np.seterr(all="raise")
-import socbench
-print(socbench.explain(far, X[3] * 9).conclusion[0])
-for model in models:
-    socbench.soc(model), socbench.to_python(model), socbench.to_c(model), socbench.explain(model)
-    print(socbench.explain(model, X[1]).conclusion[0])
-"""
-    finished = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert finished.stdout.splitlines() == ["Prediction: 1"] * 3, finished.stderr
+@pytest.fixture
+def unimported():
+    """socbench is imported anew within the test, which takes far less than a new process."""
+
+    def taken_out():
+        return {name: sys.modules.pop(name) for name in list(sys.modules) if name.partition(".")[0] == "socbench"}
+
+    earlier = taken_out()
+    yield
+    taken_out()
+    sys.modules.update(earlier)
+
+
+def test_numpy_may_be_set_to_raise(unimported):
+    X = np.array([[-1.0], [1.0], [2.0], [900.0]])
+    models = [svm.SVC(gamma=1).fit(X, [0, 1, 0, 1]), DecisionTreeClassifier().fit(X, [0, 1, 0, 1])]
+    far = Logistic().fit(X[:3], [0, 2, 1])
+    with np.errstate(all="raise"):
+        socbench = import_module("socbench")
+        assert socbench.explain is not explain
+        assert socbench.explain(far, X[3] * 9).conclusion[0] == "Prediction: 1"
+        for model in models:
+            socbench.soc(model), socbench.to_python(model), socbench.to_c(model), socbench.explain(model)
+            assert socbench.explain(model, X[1]).conclusion[0] == "Prediction: 1"
 
 
 class Doubled(Ridge):

@@ -409,16 +409,17 @@ def test_parquet_with_an_index_and_columns_that_hold_no_cells(tmp_path):
     assert (left_out["photo"], left_out["tags"][:16]) == ("of the type binary", "of the type list")
 
 
-@pytest.mark.parametrize("place", ["Z1048576", "XFD1048576"])
+@pytest.mark.parametrize("place", ["Z100000", "XFD100000"])
 def test_a_stray_cell_far_from_the_table_takes_little_memory(place, tmp_path):
     with pd.ExcelWriter(tmp_path / "t.xlsx") as book:
         CLEAN.to_excel(book, index=False)
         book.sheets["Sheet1"][place] = "x"
     tracemalloc.start()
     try:
-        with pytest.raises(InputError, match="Row 1048576 has 'x'"):
+        with pytest.raises(InputError, match="Row 100000 has 'x'"):
             read(tmp_path / "t.xlsx")
-        assert tracemalloc.get_traced_memory()[1] < 50e6
+        # The rectangle up to column Z would take 20 MB.
+        assert tracemalloc.get_traced_memory()[1] < 4e6
     finally:
         tracemalloc.stop()
 

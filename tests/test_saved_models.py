@@ -13,7 +13,6 @@ import pytest
 from counting.pipelines import NUMBERS, TEXTS, table
 from damage import damaged
 from hypothesis import given, settings
-from hypothesis import strategies as st
 from sklearn.compose import make_column_transformer
 from sklearn.ensemble import GradientBoostingClassifier, HistGradientBoostingRegressor, RandomForestRegressor
 from sklearn.impute import SimpleImputer
@@ -121,20 +120,29 @@ def test_newer_and_damaged_files(path):
             load(path)
 
 
+def use(path):
+    model = load(path)
+    assert soc(model) >= 0
+    compile(to_python(model), "export", "exec")
+    assert "predict" in to_c(model)
+    assert explain(model).title
+    assert len(model.predict(X)) == len(X)
+    assert explain(model, X[:1]).conclusion
+
+
 @pytest.mark.parametrize("kind", ["tree", "model_tree", "boosting", "svm"])
-@settings(max_examples=settings().max_examples * 2)
-@given(data=st.data())
-def test_any_damage_gives_a_working_model_or_a_clear_error(kind, data, path):
+def test_any_damage_gives_a_working_model_or_a_clear_error(kind, path):
     save(fitted(kind), path)
-    path.write_text(json.dumps(data.draw(damaged(json.loads(path.read_text())))))
-    with suppress(InputError):
-        model = load(path)
-        assert soc(model) >= 0
-        compile(to_python(model), "export", "exec")
-        assert "predict" in to_c(model)
-        assert explain(model).title
-        assert len(model.predict(X)) == len(X)
-        assert explain(model, X[:1]).conclusion
+    use(path)
+
+    @settings(max_examples=settings().max_examples * 2)
+    @given(damaged(json.loads(path.read_text())))
+    def check(document):
+        path.write_text(json.dumps(document))
+        with suppress(InputError):
+            use(path)
+
+    check()
 
 
 @pytest.mark.parametrize("version", [1, 2])

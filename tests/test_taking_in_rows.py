@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from sklearn.model_selection import cross_val_score
 
 from socbench import TradeoffSearchCV, explain, load, save, to_c, to_python
+from socbench.cli import main
 from socbench.errors import InputError, UnfamiliarCellWarning
 
 random = np.random.default_rng(0)
@@ -83,21 +84,27 @@ def frame_of(rows, side):
 
 @pytest.mark.filterwarnings("ignore::socbench.errors.UnfamiliarCellWarning")
 @pytest.mark.parametrize("family", ["linear", "boosting"])
-@given(st.lists(st.tuples(*map(st.sampled_from, MEANINGS.values())), min_size=1, max_size=5))
-def test_every_way_gives_the_same_answers(family, command, rows):
-    search, raw, clean = searched(family), frame_of(rows, 0), frame_of(rows, 1)
+def test_every_way_gives_the_same_answers(family, command):
+    search = searched(family)
     save(search, "model.json")
-    loaded, in_polars = load("model.json"), pl.from_pandas(raw.iloc[:, ::-1])
-    raw.to_csv("rows.csv", index=False)
-    ways = [
-        *(model.predict(table) for model in (search, loaded) for table in (raw, in_polars, raw.to_numpy())),
-        [loaded.predict(raw[n : n + 1])[0] for n in range(len(raw))],
-        list(map(exported(search), raw.to_numpy())),
-        list(map(exported(search), raw.assign(when=raw["when"].map(pd.Timestamp.isoformat)).to_numpy())),
-        answers_of(command("predict", "model.json", "rows.csv")[1]),
-    ]
-    for answers in ways:
-        np.testing.assert_allclose(answers, search.predict(clean), rtol=1e-9)
+    loaded, in_python = load("model.json"), exported(search)
+
+    @given(st.lists(st.tuples(*map(st.sampled_from, MEANINGS.values())), min_size=1, max_size=5))
+    def check(rows):
+        raw, expected = frame_of(rows, 0), search.predict(frame_of(rows, 1))
+        raw.to_csv("rows.csv", index=False)
+        tables = (raw, pl.from_pandas(raw.iloc[:, ::-1]), raw.to_numpy())
+        ways = [
+            *(model.predict(table) for model in (search, loaded) for table in tables),
+            [loaded.predict(raw[n : n + 1])[0] for n in range(len(raw))],
+            list(map(in_python, raw.to_numpy())),
+            list(map(in_python, raw.assign(when=raw["when"].map(pd.Timestamp.isoformat)).to_numpy())),
+            answers_of(command("predict", "model.json", "rows.csv")[1]),
+        ]
+        for answers in ways:
+            np.testing.assert_allclose(answers, expected, rtol=1e-9)
+
+    check()
 
 
 def test_c_takes_the_same_stand_ins():
@@ -115,7 +122,7 @@ def test_a_number_means_its_code():
 
 
 def test_truth_values_as_spreadsheets_write_them(select, predict):
-    select(pd.DataFrame({"on": np.arange(40) % 2 == 0, "y": ["yes", "no"] * 20}))
+    select(pd.DataFrame({"on": np.arange(40) % 2 == 0, "y": ["yes", "no"] * 20}), "--families", "tree")
     assert predict("on\nTRUE\n1\nfalse\n0\n")[1:] == ("prediction\nyes\nyes\nno\nno\n", "")
 
 
@@ -170,14 +177,22 @@ def test_the_model_file_names_no_rare_category(tmp_path):
 
 @pytest.fixture
 def predict(command):
-    def run(text, *arguments):
+    def run(text, *arguments, model="socbench-out/model.json"):
         Path("new.csv").write_text(text, encoding="utf-8")
-        return command("predict", "socbench-out/model.json", "new.csv", *arguments)
+        return command("predict", model, "new.csv", *arguments)
 
     return run
 
 
 KINDS = pd.DataFrame({"kind": ["Total", "sum", "part"] * 20, "x": np.arange(60) % 7})
+
+
+@pytest.fixture(scope="module")
+def selected_for_kinds(tmp_path_factory):
+    table = tmp_path_factory.mktemp("kinds") / "table.csv"
+    KINDS.assign(y=KINDS["x"] + KINDS["kind"].str.len() + 0.5).to_csv(table, index=False)
+    assert main(["select", str(table), "--target", "y", "--families", "linear", "--out", str(table.parent)]) == 0
+    return table.with_name("model.json")
 
 
 @pytest.mark.parametrize(
@@ -194,28 +209,27 @@ KINDS = pd.DataFrame({"kind": ["Total", "sum", "part"] * 20, "x": np.arange(60) 
         ("part,1\n" * 12 + ",12\n", 12),
     ],
 )
-def test_one_answer_for_each_row(text, n_answers, select, predict):
-    select(KINDS.assign(y=KINDS["x"] + KINDS["kind"].str.len() + 0.5))
-    assert len(answers_of(predict("kind,x\n" + text)[1])) == n_answers
+def test_one_answer_for_each_row(text, n_answers, selected_for_kinds, predict):
+    assert len(answers_of(predict("kind,x\n" + text, model=selected_for_kinds)[1])) == n_answers
 
 
-def test_one_sum_by_chance_makes_no_total(select, predict):
-    select(KINDS.assign(y=KINDS["x"] + KINDS["kind"].str.len() + 0.5))
-    assert len(answers_of(predict("kind,x,z\npart,1,9.5\npart,1,11.2\nTotal,2,7\n")[1])) == 3
+def test_one_sum_by_chance_makes_no_total(selected_for_kinds, predict):
+    text = "kind,x,z\npart,1,9.5\npart,1,11.2\nTotal,2,7\n"
+    assert len(answers_of(predict(text, model=selected_for_kinds)[1])) == 3
 
 
-def test_id_strict_and_the_warning(select, predict):
-    select(KINDS.assign(y=KINDS["x"] + KINDS["kind"].str.len() + 0.5))
+def test_id_strict_and_the_warning(selected_for_kinds, predict):
     text = "Title\nref,kind,x\n007,part,1\n=1+1,new,2\n"
-    status, out, err = predict(text, "--id", "REF", "kind")
+    status, out, err = predict(text, "--id", "REF", "kind", model=selected_for_kinds)
     assert [line.rsplit(",", 1)[0] for line in out.splitlines()] == ["ref,kind", "007,part", "'=1+1,new"]
     assert (status, err.count("\n")) == (0, 1)
     assert "'kind' has 1 new, such as 'new'" in err
-    assert predict(text, "--strict") == (2, "", "socbench: Column 'kind', row 4: 'new' was not seen in training.\n")
+    refusal = "socbench: Column 'kind', row 4: 'new' was not seen in training.\n"
+    assert predict(text, "--strict", model=selected_for_kinds) == (2, "", refusal)
 
 
 def test_only_what_a_spreadsheet_would_run_is_guarded(select, predict):
-    select(KINDS.assign(y=KINDS["kind"].map({"Total": "+", "sum": "-", "part": "-A1"})))
+    select(KINDS.assign(y=KINDS["kind"].map({"Total": "+", "sum": "-", "part": "-A1"})), "--families", "tree")
     assert predict("kind\nTotal\nsum\npart\n")[1].split() == ["prediction", "+", "-", "'-A1"]
 
 
@@ -223,7 +237,9 @@ def test_the_saved_form_is_applied_unchanged(select, predict):
     days = pd.Timestamp("1950-01-01") + pd.to_timedelta(np.random.default_rng(0).permutation(200) * 80, "D")
     mass = np.random.default_rng(1).permutation(200) * 7.5
     written = {"born": days.strftime("%m/%d/%y"), "mass": [f"{each} kg".replace(".", ",") for each in mass]}
-    select(pd.DataFrame(written).assign(y=(days - days.min()).days / 100 + mass), "--max-drop", 0)
+    select(
+        pd.DataFrame(written).assign(y=(days - days.min()).days / 100 + mass), "--max-drop", 0, "--families", "linear"
+    )
     model = load("socbench-out/model.json")
     expected = model.predict(pd.DataFrame({"born": pd.to_datetime(["1955-01-12"]), "mass": [1234]}))
     for row in ("01.12.55;1.234 kg", "12 Jan 1955;1234", "01/12/1955;1234,0 kg"):

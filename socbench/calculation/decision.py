@@ -30,8 +30,7 @@ class Decision:
 
     @property
     def contests(self) -> tuple[Ints, Ints]:
-        first, second = np.triu_indices(len(self.classes), 1)
-        return first, second
+        return np.triu_indices(len(self.classes), 1)
 
     def count(self) -> Tally:
         votes = len(self.scores) if self.rule == "votes" else 0

@@ -42,10 +42,9 @@ def ordering_of(rows: pd.DataFrame, group: str | None, time: str | None, identif
         raise InputError(f"The time {time!r} must hold dates or numbers, and it holds {times.iloc[0]!r}.")
     free = [rows[name] for name in rows if name not in (group, time)]
     found, crossing = _units([each for each in free if each.name in identifiers and group is None])
-    notes, cautions = (
-        [],
-        [f"{name!r} repeats across the groups, so the scores are for those that training saw." for name in crossing],
-    )
+    notes, cautions = [], []
+    for name in crossing:
+        cautions.append(f"{name!r} repeats across the groups, so the scores are for those that training saw.")
     if found is not None:
         if times is None or groups_end_in_time(found, times):
             groups = found

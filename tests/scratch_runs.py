@@ -9,7 +9,7 @@ import pytest
 
 # Starting these, and every installed plugin, would take longer than a scratch project's tests.
 UNUSED = "cacheprovider doctest faulthandler legacypath pastebin threadexception unittest unraisableexception".split()  # noqa: SIM905
-OPTIONS = ["-q", "--disable-warnings", "-p", "socbench.plugin", *(f"-pno:{name}" for name in UNUSED)]
+OPTIONS = ["-q", "--disable-warnings", *(f"-pno:{name}" for name in UNUSED)]
 XDIST = ["-p", "xdist.plugin", "-n"]
 IMPORTS = """
 import numpy as np, pandas as pd, pytest, socbench
@@ -40,6 +40,7 @@ def run_pytest(pytester, monkeypatch):
     monkeypatch.setattr("sys.dont_write_bytecode", True)
     monkeypatch.setenv("PYTHONDONTWRITEBYTECODE", "1")
     monkeypatch.setenv("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
+    monkeypatch.setenv("PYTEST_PLUGINS", "socbench.plugin")
     pytester.makeini("[pytest]")
     return lambda *arguments: pytester.runpytest_inprocess(*OPTIONS, *arguments)
 
@@ -79,7 +80,7 @@ class Project:
 
     def run(self, *arguments):
         with chdir(self.folder):
-            return self._run("-p", "pytest_benchmark.plugin", *arguments)
+            return self._run("--assert=plain", *arguments)
 
     def cases(self):
         return json.loads(self.baseline.read_text())["cases"]
@@ -92,7 +93,8 @@ class Project:
 
 
 @pytest.fixture
-def empty(pytester, run_pytest):
+def empty(pytester, run_pytest, monkeypatch):
+    monkeypatch.setenv("PYTEST_PLUGINS", "socbench.plugin,pytest_benchmark.plugin")
     return Project(pytester.path, run_pytest)
 
 

@@ -430,7 +430,7 @@ def test_files_that_are_not_ours_are_left_alone(run):
 
 def test_a_full_update_keeps_what_another_pinned_meanwhile(run):
     Path("late.py").write_text(f"def test_late(soc_gate): soc_gate(**{FIGURES})")
-    edit("pass #", "pytest.main(['-p', 'socbench.plugin', 'late.py', '--socbench-update']); os.remove('late.py') #")
+    edit("pass #", "pytest.main(['late.py', '--socbench-update']); os.remove('late.py') #")
     run("--socbench-update")
     assert "late.py::test_late" in read_baseline(BASELINE)
 

@@ -8,7 +8,8 @@ from contextlib import chdir
 import pytest
 
 # Starting these, and every installed plugin, would take longer than a scratch project's tests.
-UNUSED = "cacheprovider doctest faulthandler legacypath pastebin threadexception unittest unraisableexception".split()  # noqa: SIM905
+UNUSED = ["cacheprovider", "doctest", "faulthandler", "legacypath", "logging", "monkeypatch", "pastebin", "recwarn"]
+UNUSED += ["setuponly", "setupplan", "stepwise", "threadexception", "unittest", "unraisableexception"]
 OPTIONS = ["-q", "--disable-warnings", *(f"-pno:{name}" for name in UNUSED)]
 XDIST = ["-p", "xdist.plugin", "-n"]
 IMPORTS = """
@@ -33,6 +34,11 @@ def run_pytest(pytester, monkeypatch):
             if str(getattr(sys.modules[name], "__dict__", {}).get("__file__")).startswith(str(pytester.path)):
                 del sys.modules[name]
 
+    def note_interruption(self, excinfo):
+        self._keyboardinterrupt_memo = excinfo.getrepr(style="native")
+
+    # To show where a run was interrupted, pytest would parse its own source.
+    monkeypatch.setattr(pytest.TerminalReporter, "pytest_keyboard_interrupt", note_interruption)
     monkeypatch.delitem(sys.modules, "conftest", raising=False)
     loaded_before = set(sys.modules)
     # pytester would forget every module that a run loaded, and compiled ones cannot be loaded twice.

@@ -15,7 +15,7 @@ _PROPERTY = "socbench"
 class Remark(Record):
     """What the gate points out when the run ends, though it fails nothing."""
 
-    section: ClassVar[str] = "surprises"
+    section: ClassVar[str] = "remarks"
     text: str
 
 

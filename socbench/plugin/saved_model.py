@@ -23,7 +23,7 @@ class SavedModel(BaseEstimator):
     def __sklearn_clone__(self) -> Self:
         return self
 
-    def __repr__(self, N_CHAR_MAX: int = 0) -> str:
+    def __repr__(self) -> str:
         return f"file {digest(to_json(self.calculation))}"
 
     def fit(self, X: Any, y: Any) -> Self:

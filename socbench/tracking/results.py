@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, is_dataclass, replace
+from dataclasses import dataclass, field, fields, is_dataclass, replace
 from datetime import UTC, datetime
 from math import isfinite
 from pathlib import Path
@@ -81,7 +81,7 @@ class Results:
         ]
 
     def to_json(self) -> str:
-        document = {"format_version": FORMAT_VERSION, **asdict(self)}
+        document = {"format_version": FORMAT_VERSION, **vars(self)}
         return json.dumps(document, indent=1, allow_nan=False) + "\n"
 
     def write(self, folder: Path, files: Mapping[str, str | bytes]) -> None:

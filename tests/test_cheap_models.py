@@ -52,7 +52,9 @@ def test_count_worksheet_and_exports_hold(name, data, seed, flag, assert_faithfu
     classes = data.draw(st.sampled_from(MODELS[name][1]))
     choices = [{"log_target": flag}, {"loss": "squared_error"}]
     if classes:
-        choices = [{"balanced": flag}, {"threshold": 0.4, "positive": int(flag)}][: 1 + (classes == 2)]
+        choices = [{"balanced": flag}]
+    if classes == 2:
+        choices.append({"threshold": 0.4, "positive": int(flag)})
     model, X, y = prepared(name, classes, seed, **data.draw(st.sampled_from(choices)))
     model = make_pipeline(TableEncoder(), model).fit(X[:200], y[:200])
     assert_faithful(model, X)

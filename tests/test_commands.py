@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from counting.pipelines import table
+from quick_select import few_resamples, undrawn  # noqa: F401
 
 from socbench import load, soc
 
@@ -106,10 +107,19 @@ def test_bad_input_is_one_line_and_status_2(arguments, message, command):
     assert not Path("socbench-out").exists()
 
 
-@pytest.mark.parametrize("scoring", ["f1", "roc_auc", "neg_log_loss", "average_precision"])
-def test_other_scores(scoring, select):
+@pytest.mark.parametrize(
+    ("scoring", "name"),
+    [
+        ("f1", "f1_score"),
+        ("roc_auc", "roc_auc"),
+        ("neg_log_loss", "log_loss"),
+        ("average_precision", "average_precision_score"),
+    ],
+)
+@pytest.mark.usefixtures("few_resamples")
+def test_other_scores(scoring, name, select):
     result = select(LOANS, "--scoring", scoring, "--positive", "bad")
-    assert result["scoring"].startswith(scoring.removeprefix("neg_"))
+    assert result["scoring"] == name
     assert 0 < result["chosen"]["holdout_score"] < 1
     assert not result["warnings"]
 
@@ -130,7 +140,7 @@ def test_the_report_in_a_browser(target, select, command, browse):
 
 
 def test_help_and_predict_load_little(select):
-    select(LOANS)
+    select(LOANS, "--families", "tree")
     for arguments, heavy in ((["--help"], "numpy"), (["predict", "socbench-out/model.json", "table.csv"], "sklearn")):
         run = subprocess.run(
             [sys.executable, "-X", "importtime", "-m", "socbench", *arguments],

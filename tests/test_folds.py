@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from quick_select import few_resamples, undrawn  # noqa: F401
 from scipy.sparse import csr_matrix
 from sklearn.linear_model import Ridge
 
@@ -153,6 +154,7 @@ def test_a_class_that_only_the_holdout_has_is_named(command):
     assert "--time none" in err
 
 
+@pytest.mark.usefixtures("few_resamples")
 def test_a_holdout_that_cannot_be_scored_says_so(select):
     labels = np.where(np.arange(500) < 400, np.digitize(WALK["x"], [-0.5, 0.5]), WALK["x"] > 0)
     [warning] = select(WALK.assign(y=labels), *TREE, "--scoring", "roc_auc_ovr", "--drop", "day")["warnings"][-1:]

@@ -12,13 +12,30 @@ import pytest
 from sklearn.datasets import make_friedman1
 
 psutil, resource = pytest.importorskip("psutil"), pytest.importorskip("resource")
-SELECT = [sys.executable, "-m", "socbench", "select", "table.csv", "--target", "y", "--out", "out"]
+SELECT = ["select", "table.csv", "--target", "y", "--out", "out"]
+# The command, with a family whose fits say in which process they are, and never return.
+SCRIPT = """
+import os, pathlib, sys, threading
+from sklearn.dummy import DummyRegressor
+from socbench.cli import main
+from socbench.search.catalogue import FAMILIES
+from socbench.search.families import GridFamily
+
+class Endless(DummyRegressor):
+    def fit(self, X, y):
+        pathlib.Path(f"{os.getpid()}.working").touch()
+        threading.Event().wait()
+
+FAMILIES["endless"] = lambda problem: [GridFamily.of("", Endless(), {})]
+sys.exit(main([*sys.argv[1:], "--families", "endless", "--jobs", "2"]))
+"""
+ENDLESS_SELECT = [sys.executable, "-c", SCRIPT, *SELECT]
 
 
 @pytest.fixture(autouse=True)
 def earlier_output(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    X, y = make_friedman1(20_000, random_state=0)
+    X, y = make_friedman1(200, random_state=0)
     pd.DataFrame(X).assign(y=y).to_csv("table.csv", index=False)
     Path("out").mkdir()
     for name in ("model.json", "report.html"):
@@ -31,11 +48,10 @@ def earlier_output(tmp_path, monkeypatch):
 
 
 def working_children(process):
-    """Wait until the search's two workers have done some work."""
+    """Wait until both of the search's workers are inside a fit."""
     while process.poll() is None:
-        children = psutil.Process(process.pid).children()
-        if len(workers := [each for each in children if each.cpu_times().user > 2.5]) == 2:
-            return children, workers
+        if len(workers := [psutil.Process(int(path.stem)) for path in Path().glob("*.working")]) == 2:
+            return psutil.Process(process.pid).children(), workers
         time.sleep(0.05)
     raise AssertionError(process.stderr.read())
 
@@ -54,9 +70,7 @@ def test_stopping_a_search(stop, status, message):
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         os.setsid()
 
-    with subprocess.Popen(
-        [*SELECT, "--jobs", "2"], stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal
-    ) as process:
+    with subprocess.Popen(ENDLESS_SELECT, stderr=subprocess.PIPE, text=True, preexec_fn=as_in_a_terminal) as process:
         children, workers = working_children(process)
         stop(process, workers)
         errors = process.communicate(timeout=60)[1]
@@ -66,7 +80,7 @@ def test_stopping_a_search(stop, status, message):
 
 
 def test_workers_end_with_a_killed_parent():
-    with subprocess.Popen([*SELECT, "--jobs", "2"], stderr=subprocess.PIPE, text=True) as process:
+    with subprocess.Popen(ENDLESS_SELECT, stderr=subprocess.PIPE, text=True) as process:
         children, _ = working_children(process)
         process.kill()
         # The pipe closes when the last process that inherited it has ended.
@@ -75,16 +89,14 @@ def test_workers_end_with_a_killed_parent():
 
 
 @pytest.mark.parametrize(("room", "message"), [(0, "Cannot write to out"), (20_000, "too large")])
-def test_a_full_disk(room, message):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_FSIZE, (room, room))
-
-    run = subprocess.run(
-        [*SELECT, "--families", "tree", "--max-soc", "5", "--jobs", "1"],
-        capture_output=True,
-        text=True,
-        preexec_fn=limit,
-        check=False,
-    )
-    assert run.returncode == 2
-    assert message in run.stderr
+def test_a_full_disk(room, message, command, monkeypatch):
+    # Python would leave a module's cached code cut short.
+    monkeypatch.setattr(sys, "dont_write_bytecode", True)
+    earlier = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (room, earlier[1]))
+    try:
+        status, _, errors = command(*SELECT, "--families", "tree", "--max-soc", 5, "--jobs", 1)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, earlier)
+    assert status == 2
+    assert message in errors

@@ -1,11 +1,12 @@
 """What one fold may do to a search: a path that raises, a rival that falls, a wild target."""
 
 from dataclasses import dataclass
+from functools import cache
 from typing import Any
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
@@ -95,8 +96,22 @@ def test_a_steady_candidate_is_never_lost_to_a_worse_one(rival, steady):
 
 ERRORS = ["neg_mean_absolute_error", "neg_mean_squared_error", "neg_root_mean_squared_error"]
 
+# Tested and never trained on, so that only the choice is on trial.
+TESTED = np.arange(250, 500).reshape(5, 50)
 
-@settings(max_examples=8)
+
+def searched(target, **options):
+    folds = [(np.arange(250), test) for test in TESTED]
+    return TradeoffSearchCV(["linear", "tree"], cv=folds, random_state=0, **options).fit(X, target)
+
+
+@cache
+def on_clean_rows(scoring):
+    return searched(y, scoring=scoring)
+
+
+@settings(max_examples=7)
+@example("neg_root_mean_squared_error", {0, 1}, -99999, None)
 @given(
     st.sampled_from(ERRORS),
     st.sets(st.integers(0, 4), min_size=1, max_size=2),
@@ -104,16 +119,11 @@ ERRORS = ["neg_mean_absolute_error", "neg_mean_squared_error", "neg_root_mean_sq
     st.sampled_from([None, 0.9]),
 )
 def test_a_wild_target_does_not_widen_the_allowance(scoring, folds, wild, confidence):
-    # Tested and never trained on, so that only the choice is on trial.
-    tests = np.arange(250, 500).reshape(5, 50)
     spoilt = y.copy()
-    spoilt[tests[list(folds), 0]] = wild
-    options = {"scoring": scoring, "cv": [(np.arange(250), test) for test in tests], "confidence": confidence}
-    clean, fitted = (
-        TradeoffSearchCV(["linear", "tree"], random_state=0, **options).fit(X, each) for each in (y, spoilt)
-    )
-    on_clean_rows = clean.results_.set_index("id")["score"]
-    assert on_clean_rows[fitted.results_.loc[fitted.best_index_, "id"]] > 1.1 * on_clean_rows.max()
+    spoilt[TESTED[list(folds), 0]] = wild
+    clean, fitted = on_clean_rows(scoring), searched(spoilt, scoring=scoring, confidence=confidence)
+    clean_scores = clean.results_.set_index("id")["score"]
+    assert clean_scores[fitted.results_.loc[fitted.best_index_, "id"]] > 1.1 * clean_scores.max()
     assert fitted.results_["drop"][0] > 0.4 * clean.results_["drop"][0]
     assert fitted.best_index_ in fitted.frontier_.index
     assert fitted.best_score_ == pytest.approx(np.mean(fitted.results_.loc[fitted.best_index_, "fold_scores"]))
@@ -122,7 +132,7 @@ def test_a_wild_target_does_not_widen_the_allowance(scoring, folds, wild, confid
 
 @pytest.mark.parametrize("scoring", ERRORS)
 def test_without_a_wild_fold_the_drop_is_a_share_of_the_best_mean(scoring):
-    fitted = TradeoffSearchCV(["linear", "tree"], scoring=scoring, random_state=0).fit(X, y)
+    fitted = on_clean_rows(scoring)
     results, best = fitted.results_, fitted.results_["score"].max()
     np.testing.assert_allclose(results["drop"], results["score"] / best - 1, atol=1e-9)
     for drop in (0.02, 0.5, 5):

@@ -3,18 +3,24 @@
 import json
 import pickle
 import re
+from copy import deepcopy
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import joblib
 import numpy as np
 import pandas as pd
 import pytest
 from counting.pipelines import table
+from hypothesis import given
+from hypothesis import strategies as st
+from quick_select import undrawn  # noqa: F401
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification, make_friedman1
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
-from sklearn.metrics import get_scorer, make_scorer, mean_squared_error
+from sklearn.metrics import get_scorer, log_loss, make_scorer, mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
 from sklearn.neighbors import KNeighborsRegressor
 from sklearn.pipeline import make_pipeline
@@ -25,7 +31,11 @@ from sklearn.utils.estimator_checks import check_estimator
 
 from socbench import TradeoffSearchCV, size, soc
 from socbench.errors import InputError, NoCandidateError
+from socbench.learners.base import PathModel
+from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.search.catalogue import FAMILIES
 from socbench.search.choice import Limits
+from socbench.search.scoring import Metric
 
 RAW, SIGNAL = table(0, rows=250)
 X, y = make_friedman1(200, 6, noise=0.5, random_state=0)
@@ -53,8 +63,71 @@ def test_default_search_on_a_raw_table(default, assert_faithful):
     assert default.frontier_["score"].is_monotonic_increasing
     assert default.score(RAW, SIGNAL) == pytest.approx(get_scorer("neg_mean_absolute_error")(default, RAW, SIGNAL))
     assert not hasattr(default, "predict_proba")
+    assert not default.timed_out_
     assert_faithful(default, RAW)
     assert "chosen" in [text.get_text() for text in default.plot().get_legend().get_texts()]
+
+
+def test_an_id_says_in_words_what_the_model_is(default):
+    firsts = {
+        "linear(terms=1, style='logs')",
+        "tree(depth=1, min_leaf=1)",
+        "model_tree(depth=1, terms=2)",
+        "boosting(trees=1, depth=4)",
+        "mlp(weights=7, layers=(12,))",
+        "distilled(budget=9)",
+        "svm(C=1, gamma=0.14)",
+    }
+    assert firsts <= set(default.results_["id"])
+    assert default.best_params_.items() <= default.best_estimator_[-1].get_params().items()
+    machine = default.results_.index[default.results_["id"] == "svm(C=10, gamma=0.29)"][0]
+    assert default.rebuild(machine, RAW, SIGNAL)[-1][-1].regressor_.gamma == 0.29
+
+
+def test_of_equal_models_the_id_that_promises_least_is_chosen():
+    # Whole numbers give no term but the three columns, so the path stands still from there to its tenth.
+    columns = np.random.default_rng(0).integers(2, size=(100, 3))
+    fitted = search(["linear"], cv=2).fit(columns, columns @ [1.5, 2.5, 4.5] + 0.01 * y[:100])
+    assert fitted.results_["soc"].tolist().count(fitted.best_soc_) > 6
+    assert fitted.best_params_["terms"] == 3
+
+
+@pytest.mark.parametrize(
+    ("rows", "options", "is_offered"),
+    [
+        (200, {}, True),
+        (200, {"scoring": "roc_auc"}, True),
+        (200, {"scoring": "neg_log_loss"}, False),
+        (200, {"positive": True, "threshold": 0.3}, False),
+        (20_001, {}, False),
+        (20_001, {"candidates": ["tree", "svm"]}, True),
+    ],
+)
+def test_where_an_svm_is_offered(rows, options, is_offered, monkeypatch):
+    for name in FAMILIES.keys() - {"tree", "svm"}:
+        monkeypatch.setitem(FAMILIES, name, lambda problem: [])
+    column, split = np.linspace(-1, 1, rows)[:, None], (np.arange(0, rows, rows // 50), np.array([1, rows - 2]))
+    results = (
+        search(**{"candidates": None, "cv": [split], "max_soc": 3} | options).fit(column, column[:, 0] > 0).results_
+    )
+    assert ("svm" in set(results["family"])) == is_offered
+    assert set(results["status"]) == {"ok"}
+
+
+def test_a_path_model_of_ones_own(monkeypatch):
+    @dataclass(eq=False, repr=False, kw_only=True)
+    class Stumps(PathModel):
+        stumps: int = 1
+
+        path_parameter = "stumps"
+
+        def _grow(self, rows):
+            return RefittedBoosting(trees=self.stumps, depth=1)._grow(rows)
+
+    monkeypatch.setitem(FAMILIES, "mine", lambda problem: problem.paths(Stumps, 2))
+    fitted = search(["mine"], cv=2).fit(X, y)
+    assert fitted.results_["id"].tolist() == ["constant()", "mine(stumps=1)", "mine(stumps=2)"]
+    assert fitted.best_estimator_[-1].stumps == 2
 
 
 def test_drop_and_its_paired_interval(default):
@@ -79,8 +152,17 @@ def test_select_chooses_again_without_a_search(default):
     pd.testing.assert_frame_equal(other.results_[COMPARED], default.results_[COMPARED])
 
 
-def test_confidence_is_more_careful():
-    plain, careful = (search(max_drop=0.15, confidence=level).fit(X, y) for level in (None, 0.99))
+@pytest.fixture(scope="module")
+def quick():
+    return search().fit(X, y)
+
+
+def chosen_again(fitted, **options):
+    return deepcopy(fitted).set_params(**options).select(X, y)
+
+
+def test_confidence_is_more_careful(quick):
+    plain, careful = (chosen_again(quick, max_drop=0.15, confidence=level) for level in (None, 0.99))
     assert careful.best_soc_ > plain.best_soc_
 
 
@@ -96,8 +178,8 @@ def test_a_refit_that_breaks_the_budget_gives_way_to_the_next():
 
 
 @pytest.mark.parametrize("budget", [{"max_soc": 6}, {"max_size": 12}, {"max_soc": 20, "max_size": 30}])
-def test_a_budget_hides_no_model_and_marks_those_over_it(budget):
-    free, limited = search().fit(X, y), search(**budget).fit(X, y)
+def test_a_budget_hides_no_model_and_marks_those_over_it(budget, quick):
+    free, limited = deepcopy(quick), search(**budget).fit(X, y)
     assert limited.choice(Limits())["id"] == free.choice(Limits())["id"]
     for fitted in (limited, free.select(X, y, **budget)):
         frontier = fitted.frontier_
@@ -185,9 +267,18 @@ def test_failures_are_rows_unless_all_fail():
     ],
 )
 def test_task_and_scoring(target, options, task, scoring):
-    fitted = search(**{"candidates": ["tree"]} | options).fit(X, target)
+    fitted = search(**{"candidates": ["tree"], "cv": KFold(2)} | options).fit(X, target)
     assert (fitted.task_, fitted.scoring_, is_classifier(fitted)) == (task, scoring, task == "classification")
     assert fitted.score(X, target) == pytest.approx(get_scorer(scoring)(fitted, X, target))
+
+
+@given(st.lists(st.tuples(st.sampled_from("abc"), st.floats(0, 1)), min_size=1), st.sampled_from(["f4", "f8"]))
+def test_the_log_loss_is_scikit_learns(rows, precision):
+    labels, shares = map(np.array, zip(*rows, strict=True))
+    probabilities = np.column_stack([shares, (1 - shares) / 2, (1 - shares) / 2]).astype(precision)
+    model = SimpleNamespace(classes_=np.array(list("abc")), predict_proba=lambda _: probabilities)
+    expected = -log_loss(labels, probabilities, labels=model.classes_)
+    assert Metric.of("neg_log_loss").scorer(model, None, labels) == pytest.approx(expected, rel=1e-6, abs=1e-6)
 
 
 def test_rare_positives_do_not_choose_the_constant():
@@ -197,10 +288,10 @@ def test_rare_positives_do_not_choose_the_constant():
     assert fitted.predict_proba(columns).shape == (600, 2)
 
 
-def test_rows_sorted_by_the_target_score_as_shuffled_ones():
+def test_rows_sorted_by_the_target_score_as_shuffled_ones(quick):
     order = np.argsort(y)
     assert search(max_drop=0).fit(X[order], y[order]).best_score_ == pytest.approx(
-        search(max_drop=0).fit(X, y).best_score_, rel=0.15
+        chosen_again(quick, max_drop=0).best_score_, rel=0.15
     )
 
 
@@ -227,7 +318,7 @@ def test_categories_and_empty_cells_that_one_fold_has():
 
 def test_it_keeps_no_rows():
     sizes = [
-        len(pickle.dumps(search([(Ridge(), {}), "linear"]).fit(*make_friedman1(rows, random_state=0))))
+        len(pickle.dumps(search([(Ridge(), {}), "linear"], cv=2).fit(*make_friedman1(rows, random_state=0))))
         for rows in (2000, 8000)
     ]
     assert sizes[1] < 1.2 * sizes[0]
@@ -252,7 +343,7 @@ def test_results_do_not_depend_on_the_jobs(default):
 
 
 @pytest.mark.filterwarnings("ignore")
-def test_a_dask_cluster_gives_the_same_results(default):
+def test_a_dask_cluster_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,
@@ -260,7 +351,7 @@ def test_a_dask_cluster_gives_the_same_results(default):
         distributed.get_task_stream(client) as tasks,
         joblib.parallel_config(backend="dask"),
     ):
-        results = search(None).fit(RAW, SIGNAL).results_
+        results = search([*QUICK, "svm"]).fit(RAW, SIGNAL).results_
         # Its fits occupy both workers, and its refit must not wait for them.
         endless = make_pipeline(FunctionTransformer(lambda X: release.wait() and X), Ridge())
         release = distributed.Event()
@@ -268,7 +359,8 @@ def test_a_dask_cluster_gives_the_same_results(default):
         release.set()
     assert limited.results_["reason"].iloc[-1] == "the time limit was reached"
     assert len(tasks.data) > 20
-    pd.testing.assert_frame_equal(results[COMPARED], default.results_[COMPARED], check_exact=True)
+    here = search([*QUICK, "svm"]).fit(RAW, SIGNAL).results_
+    pd.testing.assert_frame_equal(results[COMPARED], here[COMPARED], check_exact=True)
 
 
 def test_time_limit_keeps_what_finished(monkeypatch):
@@ -283,6 +375,7 @@ def test_time_limit_keeps_what_finished(monkeypatch):
         monkeypatch.setattr(f"socbench.search.{module}.time", lambda: len(calls))
     fitted = search(None, scoring=scoring, time_limit=150).fit(X, y)
     assert 100 < len(calls) <= 150
+    assert fitted.timed_out_
     assert fitted.best_score_ > 0.5
     assert "svm" not in set(fitted.results_["family"])
     with pytest.warns(UserWarning, match="Only the constant finished"):
@@ -297,9 +390,9 @@ def test_the_command_says_when_the_time_allowed_nothing(command):
 
 
 def test_progress_bar(capsys):
-    search(["tree"]).fit(X, y)
+    search([(Ridge(), {})]).fit(X, y)
     assert not capsys.readouterr().err
-    search(["tree"], verbose=1).fit(X, y)
+    search([(Ridge(), {})], verbose=1).fit(X, y)
     assert "Searching" in capsys.readouterr().err
 
 
@@ -332,7 +425,7 @@ def test_a_small_table_still_gets_a_large_accurate_model():
     random = np.random.default_rng(0)
     columns = random.normal(size=(800, 6))
     target = np.sin(columns @ random.normal(size=(6, 4)) / 2).sum(axis=1)
-    folds = KFold(5, shuffle=True, random_state=0)
+    folds = ShuffleSplit(1, test_size=0.2, random_state=0)
     boosting = cross_val_score(
         ensemble.HistGradientBoostingRegressor(), columns, target, cv=folds, scoring="neg_mean_absolute_error"
     )

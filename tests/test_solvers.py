@@ -6,6 +6,7 @@ import pytest
 from counting.export_oracle import CountedModule, run_c
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from quick_select import undrawn  # noqa: F401
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline

@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from quick_select import few_resamples, undrawn  # noqa: F401
 from sklearn.datasets import load_digits, load_iris, load_wine
 from sklearn.model_selection import KFold
 
@@ -107,6 +108,7 @@ def test_leaving_out_a_fold_of_the_users_own_is_said():
 
 
 @pytest.mark.parametrize(("scoring", "n_rows", "n_others"), [("roc_auc", 5, 1), ("neg_log_loss", 4, 2)])
+@pytest.mark.usefixtures("few_resamples")
 def test_a_rare_class_with_a_holdout(scoring, n_rows, n_others, command):
     pd.DataFrame(X).add_prefix("x").assign(y=with_rare(n_rows, n_others)).to_csv("t.csv", index=False)
     output = command("select", "t.csv", "--target", "y", "--families", "linear", "--scoring", scoring, "--json")[1]

@@ -6,6 +6,7 @@ import subprocess
 import sys
 import threading
 
+import joblib
 import numpy as np
 import pandas as pd
 import pytest
@@ -18,6 +19,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from socbench import TradeoffSearchCV
+from socbench.search.workers import workers
 
 X, y = make_friedman1(100, 5, random_state=0)
 
@@ -126,6 +128,15 @@ def test_a_time_limit_stops_a_refit(leaves_nothing_running):
         fitted.fit(X, y)
     assert fitted.results_["reason"].tolist() == ["", "the time limit was reached in its refit"]
     assert fitted.frontier_["family"].tolist() == ["constant"]
+
+
+def test_a_cluster_of_one_worker_leaves_a_job_stoppable():
+    class Cluster(joblib.ParallelBackendBase):
+        def effective_n_jobs(self, n_jobs):
+            return 1
+
+    with joblib.parallel_config(Cluster()), workers(None, stoppable=True) as run:
+        assert list(run([os.getpid], np.inf)) != [os.getpid()]
 
 
 def test_a_time_limit_takes_what_cannot_be_pickled():

@@ -21,7 +21,6 @@ def select(options: Namespace) -> None:
     roles = Roles(**{each.name: getattr(options, each.name) for each in fields(Roles)})
     table = training_table(UserTable(options.table, read_options(options)), roles)
     # Only now, so that a mistake in the table is reported without waiting for scikit-learn to load.
-    from socbench.selection.page import selection_page
     from socbench.selection.summary import as_json, terminal_text
     from socbench.selection.table_search import search_table
 
@@ -41,6 +40,9 @@ def select(options: Namespace) -> None:
     selection = search_table(
         table, candidates=options.families, n_jobs=n_jobs, **{name: getattr(options, name) for name in passed_on}
     )
+    # Nor does a search that is refused or stopped wait for matplotlib.
+    from socbench.selection.page import selection_page
+
     files = {
         options.out / "model.json": to_json(selection.calculation),
         options.out / "report.html": selection_page(selection),

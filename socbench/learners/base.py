@@ -263,9 +263,16 @@ class PathModel(BaseEstimator, ABC):
         """Whether class weights make the scores that decide among many classes differ from the probabilities'."""
         return self.balanced and len(self.offset_) > 1
 
+    def _takes_as_it_is(self, X: Any) -> bool:
+        """scikit-learn's checks take longer than a cheap model's prediction, and a search makes thousands."""
+        if not hasattr(self, "fitted_") or hasattr(self, "feature_names_in_") or type(X) is not np.ndarray:
+            return False
+        return X.dtype == np.float64 and X.shape[1:] == (self.n_features_in_,) and len(X) > 0 and not np.isinf(X).any()
+
     def _fitted_scores(self, X: Any) -> Floats:
-        check_is_fitted(self, "fitted_")
-        X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
+        if not self._takes_as_it_is(X):
+            check_is_fitted(self, "fitted_")
+            X = validate_data(self, X, dtype=np.float64, ensure_all_finite="allow-nan", reset=False)
         if self.categorical and (self._checked_codes(X) >= self.n_codes_[list(self.categorical)]).any():
             raise InputError("A categorical column holds a code that was not seen in training.")
         return np.hstack([self.fitted_.scores(X[start : start + 8192]) for start in range(0, len(X), 8192)])

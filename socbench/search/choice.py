@@ -16,23 +16,28 @@ from socbench.errors import InputError, NoCandidateError
 _ROUNDING = 1e-9
 
 
-def at_least(score: "float | pd.Series", floor: float) -> "bool | pd.Series":
+def at_least(score: Any, floor: Any) -> Any:
     return score >= floor - _ROUNDING * abs(floor)
 
 
 def by_cost(results: pd.DataFrame, cost: str) -> pd.DataFrame:
     """The candidates that can be chosen, cheapest first. Of equals, the one that comes first in its family."""
-    finished = results[(results["status"] == "ok") & results["score"].notna() & results[cost].notna()]
-    keys = {cost: True, "score": False, "size": True}
-    present = [key for key in keys if key in finished]
-    return finished.sort_index().sort_values(present, ascending=[keys[key] for key in present])
+    results = results.sort_index()
+    # In NumPy: pandas takes longer to sort a few hundred rows than a cheap model takes to fit.
+    score, count, size = (
+        results.get(key, results[cost]).to_numpy(float, na_value=np.nan) for key in ("score", cost, "size")
+    )
+    order = np.lexsort((size, -score, count))
+    is_usable = (results["status"].to_numpy() == "ok") & ~np.isnan(score) & ~np.isnan(count)
+    return results.iloc[order[is_usable[order]]]
 
 
 def frontier(results: pd.DataFrame, cost: str) -> pd.DataFrame:
     """The candidates that score better than every cheaper one, cheapest first."""
     ranked = by_cost(results, cost)
-    best_cheaper = ranked["score"].astype(float).cummax().shift(fill_value=-np.inf)
-    return ranked[~at_least(best_cheaper, ranked["score"])]
+    scores = ranked["score"].to_numpy(float)
+    best_cheaper = np.maximum.accumulate(np.append(-inf, scores))[:-1]
+    return ranked[~at_least(best_cheaper, scores)]
 
 
 def frontier_with(results: pd.DataFrame, cost: str, over_budget: pd.Series, chosen: Hashable) -> pd.DataFrame:
@@ -111,12 +116,12 @@ def choose(
             raise NoCandidateError(
                 f"No candidate reaches the score {limits.min_score}. The nearest is {_about(best, cost)}."
             )
-        return ranked[at_least(scores, limits.min_score)].iloc[0]
+        return ranked.iloc[at_least(scores, limits.min_score).argmax()]
     if limits.confidence:
         if len(best["fold_scores"]) < 2:
             raise InputError("confidence needs at least two folds.")
         scores = best["score"] - drops(ranked, best, False, overlap, limits.confidence)["drop_high"]
-    return ranked[at_least(scores, lowest_score(best["score"], limits.max_drop, relative))].iloc[0]
+    return ranked.iloc[at_least(scores, lowest_score(best["score"], limits.max_drop, relative)).argmax()]
 
 
 def _about(row: pd.Series, cost: str) -> str:

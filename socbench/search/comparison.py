@@ -23,7 +23,9 @@ class Comparison:
     def choice(self, results: pd.DataFrame, limits: Limits) -> pd.Series:
         # A score that is asked for is a plain mean.
         rows = self._compared(results) if limits.min_score is None else results
-        rows, relative = rows.drop(index=self._outgrown(limits)), self.metric.is_relative(results["score"])
+        if outgrown := self._outgrown(limits):
+            rows = rows.drop(index=outgrown)
+        relative = self.metric.is_relative(results["score"])
         return results.loc[choose(rows, limits, relative=relative, overlap=self.overlap).name]
 
     def marked(self, results: pd.DataFrame, limits: Limits, chosen: int) -> tuple[pd.DataFrame, pd.DataFrame]:

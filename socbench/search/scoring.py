@@ -19,8 +19,8 @@ from socbench.search.wild_folds import tamed
 Scorer = Callable[[Any, Any, Any], float]
 TASKS = ("regression", "classification")
 _MOST_CLASS_NUMBERS, _MAJORITY = 10, 0.8
-# These grow only as fast as a miss does.
-_UNSQUARED_METRICS = ("mean_absolute_error", "median_absolute_error", "root_mean_squared_error", "mean_pinball_loss")
+# In these a wild target hides none of the other rows' misses, as it does in a sum of squares or its root.
+_UNSQUARED_METRICS = ("mean_absolute_error", "median_absolute_error", "mean_pinball_loss")
 _MEDIAN_METRICS = (
     "mean_absolute_error",
     "median_absolute_error",

@@ -11,8 +11,8 @@ _JUMP = 3.0
 def tamed(scores: Any, is_squared: bool) -> Any:
     """Errors' scores, by candidate and fold, with each wild fold brought to the level of the others.
 
-    The differences between candidates stay as they are, unless the error `is_squared`. That multiplies them by the
-    wild target, so that they would outweigh all the other folds, and they are scaled back.
+    The differences between candidates stay as they are, unless the error `is_squared`. Then they come from the wild
+    row alone, and could outweigh all the other folds, so they are scaled back.
     """
     errors = -np.asarray(scores, dtype=float)
     least, usual = np.nanmin(errors, axis=0), np.nanmedian(errors, axis=0)

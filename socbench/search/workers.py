@@ -42,11 +42,12 @@ def workers(n_jobs: int | None, stoppable: Any = None) -> Iterator[Runner]:
     backend, n_workers = (
         (SequentialBackend(), 1) if n_jobs == 1 else (get_active_backend()[0], effective_n_jobs(n_jobs))
     )
-    is_local = isinstance(backend, LokyBackend | SequentialBackend | ThreadingBackend)
+    # Of a cluster that has only one worker, joblib uses none.
+    is_local = n_workers == 1 or isinstance(backend, LokyBackend | SequentialBackend | ThreadingBackend)
     with ExitStack() as stack:
         if stoppable and is_local and (pool := stack.enter_context(_own_pool(n_workers, stoppable))):
             yield partial(_run_in_pool, pool, n_workers)
-        elif n_workers == 1 and is_local:
+        elif n_workers == 1:
             yield lambda jobs, deadline: (job() for job in jobs)
         else:
             parallel = stack.enter_context(Parallel(n_jobs, return_as="generator", batch_size=1))

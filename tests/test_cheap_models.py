@@ -42,6 +42,9 @@ def prepared(name, classes, seed, **options):
     X, signal = table(seed, rows=300)
     y = signal.argsort().argsort() * classes // 300 if classes else np.exp(signal / 3)
     loss = "log_loss" if classes else options.pop("loss", "absolute_error")
+    if "forest" in name:
+        # Or metering its export would take longer than all the others'.
+        options["depth"] = 5
     return clone(MODELS[name][0]).set_params(loss=loss, categorical=(1, 4, 6), **options), X.assign(when=RAW["when"]), y
 
 

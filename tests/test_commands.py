@@ -116,9 +116,10 @@ def test_bad_input_is_one_line_and_status_2(arguments, message, command):
         ("average_precision", "average_precision_score"),
     ],
 )
-@pytest.mark.usefixtures("few_resamples")
-def test_other_scores(scoring, name, select):
-    result = select(LOANS, "--scoring", scoring, "--positive", "bad")
+def test_other_scores(scoring, name, select, request):
+    if scoring != "neg_log_loss":
+        request.getfixturevalue("few_resamples")
+    result = select(LOANS, "--families", "linear", "--scoring", scoring, "--positive", "bad")
     assert result["scoring"] == name
     assert 0 < result["chosen"]["holdout_score"] < 1
     assert not result["warnings"]

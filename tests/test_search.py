@@ -33,6 +33,7 @@ from socbench import TradeoffSearchCV, size, soc
 from socbench.errors import InputError, NoCandidateError
 from socbench.learners.base import PathModel
 from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.learners.trees.plain_trees import PrunedTree
 from socbench.search.catalogue import FAMILIES
 from socbench.search.choice import Limits
 from socbench.search.scoring import Metric
@@ -332,7 +333,9 @@ def test_inside_other_tools_with_any_splitter(cv):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.parametrize("task", [None, "regression", "classification"])
-def test_check_estimator(task):
+def test_check_estimator(task, monkeypatch):
+    # The checks make hundreds of searches.
+    monkeypatch.setitem(FAMILIES, "tree", lambda problem: problem.paths(PrunedTree, 3, min_leaf=1))
     check_estimator(search(["tree"], task=task, cv=2))
 
 
@@ -346,7 +349,7 @@ def test_results_do_not_depend_on_the_jobs(default):
 def test_a_dask_cluster_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
     with (
-        distributed.LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,
+        distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=False, dashboard_address=None) as cluster,
         distributed.Client(cluster) as client,
         distributed.get_task_stream(client) as tasks,
         joblib.parallel_config(backend="dask"),

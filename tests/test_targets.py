@@ -104,7 +104,7 @@ def test_a_class_that_is_too_rare_is_named(scoring, n_others):
 def test_leaving_out_a_fold_of_the_users_own_is_said():
     labels = np.isin(np.arange(200), [0, 1, 60, 110])
     with pytest.warns(UserWarning, match="class True has 4 .* Only 3 of the 4 folds"):
-        TradeoffSearchCV(["tree"], scoring="roc_auc", cv=KFold(4)).fit(X, labels)
+        TradeoffSearchCV(["linear"], scoring="roc_auc", cv=KFold(4)).fit(X, labels)
 
 
 @pytest.mark.parametrize(("scoring", "n_rows", "n_others"), [("roc_auc", 5, 1), ("neg_log_loss", 4, 2)])

@@ -132,9 +132,8 @@ def test_the_report_in_a_browser(target, select, command, browse):
     page = browse(Path("socbench-out/report.html"))
     assert page.title() == f"A cheap model of {name}"
     assert page.locator("script, b").count() == 0
-    assert page.evaluate("[...document.images].map(image => image.naturalWidth > 500)") == [True] * (
-        1 + (target is SIGNAL)
-    )
+    are_drawn = page.evaluate("[...document.images].map(image => image.naturalWidth > 500)")
+    assert are_drawn == ([True, True] if target is SIGNAL else [True])
     text = page.inner_text("body")
     assert all(part in text for part in ("<b>size</b>", "Prediction:", "drop (%)", "the same in every row"))
     assert "\n=" not in command("predict", "socbench-out/model.json", "table.csv")[1]

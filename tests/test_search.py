@@ -145,7 +145,8 @@ def test_drop_and_its_paired_interval(default):
 def test_select_chooses_again_without_a_search(default):
     other = pickle.loads(pickle.dumps(default))
     assert other.select(RAW, SIGNAL, max_drop=0.3).best_soc_ < default.best_soc_
-    assert other.select(RAW, SIGNAL, max_drop=0, max_soc=9, max_size=12).best_soc_ <= 9 >= other.best_size_ - 3
+    assert other.select(RAW, SIGNAL, max_drop=0, max_soc=9, max_size=12).best_soc_ <= 9
+    assert other.best_size_ <= 12
     assert other.select(RAW, SIGNAL, min_score=-1e9).best_soc_ == 1
     with pytest.raises(NoCandidateError, match=r"nearest is \w+\("):
         other.select(RAW, SIGNAL, min_score=0)
@@ -432,4 +433,5 @@ def test_a_small_table_still_gets_a_large_accurate_model():
     boosting = cross_val_score(
         ensemble.HistGradientBoostingRegressor(), columns, target, cv=folds, scoring="neg_mean_absolute_error"
     )
-    assert search(["mlp"], max_drop=0, cv=folds).fit(columns, target).best_score_ > 0.5 * boosting.mean()
+    # The deep network has a fifth of its error, and the narrow one a third.
+    assert search(["mlp"], max_drop=0, cv=folds).fit(columns, target).best_score_ > 0.26 * boosting.mean()

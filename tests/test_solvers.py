@@ -195,7 +195,7 @@ def test_the_constant_obeys_the_threshold(positive, threshold, is_positive, comm
 @pytest.mark.parametrize("classes", [2, 3])
 def test_a_class_that_a_fold_lacks_keeps_a_probability(classes, scoring):
     X = line(0, 80)[0]
-    y = np.array(["common", "usual"])[(X["a"] > 0) * (classes - 2)].astype(object)
+    y = np.where((X["a"] > 0) & (classes > 2), "usual", "common").astype(object)
     y[0] = "rare"
     for name, _, model, _ in candidates(FAMILIES, X, y, scoring, train=slice(1, None)):
         assert "rare" not in model.predict(X.to_numpy())

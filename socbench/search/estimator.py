@@ -102,6 +102,8 @@ class TradeoffSearchCV(BaseEstimator):
     best_soc_, best_size_ : int
         The count and the size of `best_estimator_` itself.
     task_, scoring_ : str
+    metric_, limits_ :
+        The scorer with its sign and unit, and the limits that the choice met.
     timed_out_ : bool
         Whether `time_limit` stopped any candidate.
 

@@ -10,6 +10,7 @@ from socbench.errors import MissingDatasetError
 from socbench.paper.lineup import Lineup
 from socbench.paper.report.findings import Candidate, Studied
 from socbench.paper.study import METRICS, Study
+from socbench.plugin.gate import Probes
 from socbench.search.choice import Limits, choose
 
 LINEUP = pytest.StashKey[Lineup]()
@@ -66,9 +67,16 @@ def trained(study, soc_record):
 
 @pytest.fixture
 def gate_results(soc_gate):
-    """`gate_results(results, metric, family, **about)` makes a whole results table one case of the gate."""
+    """`gate_results(results, metric, family, **about)` makes a whole results table one case of the gate.
 
-    def gate(results, metric, family, **about):
+    `with_constant` gives a table that has the constant's row, if `results` has none.
+    """
+
+    def gate(results, metric, family, with_constant=None, **about):
+        def constant():
+            table = with_constant() if with_constant else results
+            return table.loc[table["family"] == "constant", "score"].max(), 0.0
+
         counts = {"soc": None, "size": None}
         if results["soc"].notna().any():
             # One winner's count jumps whenever two close scores change places. A mean moves with the whole frontier.
@@ -82,6 +90,7 @@ def gate_results(soc_gate):
             relative=metric.unit.is_error,
             model=f"{len(results)} candidates",
             seconds=round(float(results["fit_time"].sum()), 4),
+            probes=Probes(constant=None if family == "constant" else constant),
             **TOLERANCES.get(family, TOLERANCES["added"]),
             **about,
         )

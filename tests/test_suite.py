@@ -153,6 +153,7 @@ def test_plugins_add_estimators_and_data_sets(tmp_path):
     assert table8["DT", "Table 1 count"]["wine"]
     uncounted = [row for row in read_table(results / "table7.csv") if row["model"] == "shifted"]
     assert [row["figure"] for row in uncounted] == ["paper's protocol", "leak-free folds", "leak-free holdout"]
+    assert "test_pair[servo-shifted-paper] scores -1.24146, which does not beat the constant" in run.stdout
     assert {row["note"] for row in read_table(results / "table9.csv")} == {"no count"}
     assert {"KNN", "DT", "extra"} == {row["model"] for row in read_table(results / "table10.csv")}
     assert len([row for row in read_table(results / "choices.csv") if row["among"] == "extra"]) == 2 * 16

@@ -1,6 +1,7 @@
 """All that a run prints and writes of the comparisons."""
 
 from comparisons.ablation import ablation_table
+from comparisons.gate_alarms import alarms_table
 from comparisons.latency import latency_table
 from comparisons.mnist import mnist_table
 from comparisons.peers import peers_table
@@ -19,6 +20,7 @@ def comparisons_report(results):
         "against_optuna": peers_table(results, "Optuna"),
         "ablation": ablation_table(results),
         "mnist": mnist_table(results),
+        "alarms": alarms_table(results),
         "speed": speed_table(results),
     }
     tables = shown | {"count_against_time": latency_table(results)}

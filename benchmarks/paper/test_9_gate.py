@@ -9,18 +9,31 @@ from socbench.paper.verdicts import eligible
 FOLDS = {"paper": "5 in file order", "leak_free": "5 shuffled"}
 
 
-def about(pair, protocol):
-    return {"folds": FOLDS[protocol], "rows": f"{len(pair.data.whole.y)} rows"}
+@pytest.fixture
+def gate_pair(trained, lineup, gate_results):
+    """`printed` keeps to the candidates within that point's count."""
+
+    def gate(name, family, protocol, printed=None):
+        pair = trained(name, family, protocol)
+        gate_results(
+            eligible(printed, pair.results) if printed else pair.results,
+            pair.metric,
+            family,
+            with_constant=lambda: trained(name, "constant", protocol).results,
+            plugins=lineup.plugins(name, family),
+            folds=FOLDS[protocol],
+            rows=f"{len(pair.data.whole.y)} rows",
+        )
+
+    return gate
 
 
 @pytest.mark.every_pair
 @pytest.mark.parametrize("protocol", PROTOCOLS)
-def test_pair(name, family, protocol, trained, lineup, gate_results):
-    pair = trained(name, family, protocol)
-    gate_results(pair.results, pair.metric, family, plugins=lineup.plugins(name, family), **about(pair, protocol))
+def test_pair(name, family, protocol, gate_pair):
+    gate_pair(name, family, protocol)
 
 
 @pytest.mark.parametrize("printed", [on(each.dataset, each, id=each.id) for each in printed_in(9, 10)])
-def test_point(printed, trained, gate_results):
-    pair = trained(printed.dataset, printed.family)
-    gate_results(eligible(printed, pair.results), pair.metric, printed.family, **about(pair, "paper"))
+def test_point(printed, gate_pair):
+    gate_pair(printed.dataset, printed.family, "paper", printed)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import issparse
 from sklearn import config_context
-from sklearn.base import BaseEstimator, clone
+from sklearn.base import BaseEstimator
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_consistent_length
@@ -21,12 +21,12 @@ from socbench.search.evaluation import evaluate
 from socbench.search.families import GridFamily
 from socbench.search.folds import Fold
 from socbench.search.scoring import task_and_metric
+from socbench.search.seeding import SEED, seeded, seeded_splitter
 from socbench.search.splitting import N_FOLDS, Split, folds_of
 from socbench.search.trials import Counter, exact_counts
 from socbench.tables.copies import with_copies
 from socbench.tracking.cases import digest
 
-_SEED = 0
 # The noise is that of ten more validations, each without a twentieth of the rows; a score may fall three standard
 # deviations below them. With five, or with two deviations, false alarms were about four times as common.
 _REPEATS, _LEFT_OUT, _DEVIATIONS = 10, 0.05, 3
@@ -43,8 +43,8 @@ class Validation:
         self.task, self.metric = task_and_metric(np.ravel(self.y), None, scoring, [self.model])
         self.cv, self.groups = cv, groups
         self.joined_groups = with_copies(groups, X, self.y) if cv is None and not self.is_fitted else groups
-        self.splits = self._splits(_seeded_splitter(cv), _SEED)
-        self.family = GridFamily.of("model", _seeded(self.model), {})
+        self.splits = self._splits(seeded_splitter(cv), SEED)
+        self.family = GridFamily.of("model", seeded(self.model), {})
         self.first_fit: tuple[Any, Any] | None = None  # a fold's model, and its test rows
         self.results = self._evaluate(self.family, self._folds, self._count)
 
@@ -70,7 +70,7 @@ class Validation:
 
     def noise(self) -> float:
         """How far the score can fall by chance, in the units of its tolerance."""
-        scores = pd.Series([self._repeated(seed) for seed in range(_SEED + 1, _SEED + 1 + _REPEATS)])
+        scores = pd.Series([self._repeated(seed) for seed in range(SEED + 1, SEED + 1 + _REPEATS)])
         if scores.count() < _REPEATS / 2:
             raise InputError("The score's noise cannot be measured: without a few of the rows, most folds have none.")
         score = self.figures["score"]
@@ -110,13 +110,13 @@ class Validation:
     def _repeated(self, seed: int) -> float:
         """The score with other seeds, other folds where they are drawn at random, and a few rows fewer."""
         are_given = not (self.cv is None or isinstance(self.cv, int) or hasattr(self.cv, "split"))
-        splits = self.splits if are_given else self._splits(_seeded_splitter(self.cv, seed), seed)
+        splits = self.splits if are_given else self._splits(seeded_splitter(self.cv, seed), seed)
         is_kept = np.random.default_rng(seed).random(len(self.y)) >= _LEFT_OUT
         rows = np.arange(len(self.y))
         splits = [(rows[train][is_kept[train]], rows[test][is_kept[test]]) for train, test in splits]
         if not (folds := [Fold.of(self.X, self.y, split) for split in splits if len(split[1])]):
             return np.nan
-        return float(self._evaluate(GridFamily.of("", _seeded(self.model, seed), {}), folds)["score"].iloc[0])
+        return float(self._evaluate(GridFamily.of("", seeded(self.model, seed), {}), folds)["score"].iloc[0])
 
     def _evaluate(self, family: GridFamily, folds: list[Fold], counter: Counter = lambda *_: {}) -> pd.DataFrame:
         return evaluate([(family, folds)], self.metric.scorer, counter=counter)
@@ -143,24 +143,6 @@ class Validation:
         if self.joined_groups is not self.groups:
             words.append("copies together")
         return ", ".join(words)
-
-
-def _seeded(model: Any, other_seed: int | None = None) -> Any:
-    """A model without a seed of its own gets one, or its figures would change from run to run."""
-    seeds = {key: value for key, value in model.get_params().items() if key.endswith("random_state")}
-    if other_seed is None:
-        seeds = {key: _SEED for key, value in seeds.items() if value is None}
-    else:
-        seeds = dict.fromkeys(seeds, other_seed)
-    return clone(model).set_params(**seeds) if seeds else model
-
-
-def _seeded_splitter(cv: Any, other_seed: int | None = None) -> Any:
-    is_random = hasattr(cv, "random_state") and getattr(cv, "shuffle", True)
-    if is_random and (cv.random_state is None or other_seed is not None):
-        cv = clone(cv, safe=False)
-        cv.random_state = other_seed or _SEED
-    return cv
 
 
 def _stable_repr(thing: Any) -> str:

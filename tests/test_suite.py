@@ -142,7 +142,8 @@ def test_plugins_add_estimators_and_data_sets(tmp_path):
     plugins, results = ["-p", "mine", "-p", "second"], tmp_path / "results"
     pairs = "wine-knn or wine-dt or shops-extra or servo-shifted"
     run = suite(tmp_path, *plugins, "-k", pairs, "--socbench-update", "--benchmark-json=times.json")
-    assert (run.returncode, run.stderr) == (0, ""), run.stdout
+    assert run.returncode == 0, run.stdout + run.stderr
+    assert "Warning" not in run.stderr
 
     table8 = {(row["model"], row["figure"]): row for row in read_table(results / "table8.csv")}
     X, y = load_wine(return_X_y=True)

@@ -28,7 +28,7 @@ def outcome(claim, pairs):
 
 
 @pytest.mark.parametrize(
-    "claim", [on(each["dataset"], each, id=f"{each['dataset']}-{each['family']}-{each['is']}") for each in CLAIMS]
+    "claim", [on(each["dataset"], each, id=f"{each['dataset']}-{each['is']}-{each['family']}") for each in CLAIMS]
 )
 def test_claimed_ranking(claim, trained, soc_record):
     name, family, against = claim["dataset"], claim["family"], claim["against"]

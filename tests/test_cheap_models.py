@@ -51,6 +51,7 @@ def prepared(name, classes, seed, **options):
 @pytest.mark.parametrize("name", MODELS)
 @settings(max_examples=settings().max_examples // 6)
 @given(data=st.data(), seed=st.integers(0, 99), flag=st.booleans())
+@pytest.mark.filterwarnings("ignore::socbench.errors.UnfamiliarCellWarning")
 def test_count_worksheet_and_exports_hold(name, data, seed, flag, assert_faithful):
     classes = data.draw(st.sampled_from(MODELS[name][1]))
     choices = [{"log_target": flag}, {"loss": "squared_error"}]

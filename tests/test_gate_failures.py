@@ -16,6 +16,8 @@ from socbench.plugin.causes import error_cause
 from socbench.tracking.baseline import read_baseline, update_baseline
 from socbench.tracking.cases import Case
 
+pytestmark = pytest.mark.plumbing
+
 FIGURES = {"score": 0.9, "soc": 5, "scoring": "accuracy", "folds": "5", "model": "m", "rows": "r"}
 MODULE = f"""
 import os, signal, sys

@@ -15,6 +15,8 @@ from hypothesis import strategies as st
 
 from socbench import load
 
+pytestmark = pytest.mark.plumbing
+
 SAMPLES = Path(__file__).parent / "samples"
 ABOUT = {"scoring": "neg_mean_absolute_error", "folds": "5 shuffled", "model": "Ridge()", "rows": "400 rows"}
 USUAL = {"score": -2, "soc": 20, **ABOUT}

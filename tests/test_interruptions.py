@@ -11,6 +11,8 @@ import pandas as pd
 import pytest
 from sklearn.datasets import make_friedman1
 
+pytestmark = pytest.mark.plumbing
+
 psutil, resource = pytest.importorskip("psutil"), pytest.importorskip("resource")
 SELECT = ["select", "table.csv", "--target", "y", "--out", "out"]
 # The command, with a family whose fits say in which process they are, and never return.

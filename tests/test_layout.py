@@ -8,6 +8,8 @@ import pytest
 
 import socbench
 
+pytestmark = pytest.mark.plumbing
+
 PACKAGE = Path(socbench.__file__).parent
 BENCHMARKS = Path(__file__).parent.parent / "benchmarks"
 # Each may import those of the rows above it, and nothing else.

@@ -10,6 +10,8 @@ from textwrap import dedent
 
 import pytest
 
+pytestmark = pytest.mark.plumbing
+
 ROOT, SAMPLES = Path(__file__).parent.parent, Path(__file__).parent / "samples"
 MATRIX = re.search(r"matrix = (.*)", (ROOT / "tox.ini").read_text())[1].split(", ")
 

@@ -27,6 +27,7 @@ def read_table(path):
         return list(csv.DictReader(file))
 
 
+@pytest.mark.plumbing
 def test_a_narrow_run_reports_only_its_part(tmp_path):
     (tmp_path / "results").mkdir()
     (tmp_path / "results" / "table10.txt").write_text("the user's own file")
@@ -58,6 +59,7 @@ def test_a_narrow_run_reports_only_its_part(tmp_path):
     assert "fold_scores" not in (tmp_path / "junit.xml").read_text()
 
 
+@pytest.mark.plumbing
 def test_unwritable_folder_fails_but_still_prints_the_tables(tmp_path):
     (tmp_path / "file").touch()
     run = suite(tmp_path, "-k", "test_table7 and servo-linear", "--socbench-out=file/out")
@@ -95,6 +97,7 @@ def test_the_users_tables_get_a_baseline_of_their_own(tmp_path):
     assert (tmp_path / "results" / "table__a_b_csv.png").exists()
 
 
+@pytest.mark.plumbing
 def test_the_paper_comes_first_and_in_its_order(tmp_path):
     lines = suite(tmp_path, "--collect-only").stdout.splitlines()
     files = list(dict.fromkeys(line.split("::")[0] for line in lines if "::" in line))

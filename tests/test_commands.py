@@ -126,6 +126,7 @@ def test_other_scores(scoring, name, select, request):
 
 
 @pytest.mark.parametrize("target", [np.where(SIGNAL > 0, "=1+1", "<img src=x onerror=alert(1)>"), SIGNAL])
+@pytest.mark.plumbing
 def test_the_report_in_a_browser(target, select, command, browse):
     name = "</title><script>alert(1)</script>$x^$"
     select(RAW.rename(columns={"size": "<b>size</b>"}).assign(**{name: target}))

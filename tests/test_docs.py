@@ -28,6 +28,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
     [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("selecting", "tables"))],
     ids=lambda page: page.name,
 )
+@pytest.mark.plumbing
 def test_commands(page, command):
     lines = re.findall(
         r"(?m)^(?:\.venv/bin/)?socbench ((?:select|explain|predict|export) .*)", "".join(blocks(page, "sh"))
@@ -41,6 +42,7 @@ def test_commands(page, command):
         assert out
 
 
+@pytest.mark.plumbing
 def test_the_fixtures_example(pytester):
     pytester.makepyfile(test_example=blocks(ROOT / "docs" / "tracking.md", "python")[0])
     pytester.makepyprojecttoml(blocks(ROOT / "docs" / "tracking.md", "toml")[0])

@@ -58,6 +58,7 @@ def test_only_the_option_writes_the_baseline(project):
 
 
 @pytest.mark.parametrize("how", [[], ["-k", "ridge"], ["--benchmark-disable"], [*XDIST, "1", "--dist", "loadgroup"]])
+@pytest.mark.plumbing
 def test_a_lower_score_fails_its_test(project, pytester, how):
     project.baseline.write_text(project.baseline.read_text().replace('"scikit-learn": "', '"scikit-learn": "0.'))
     project.edit("Ridge(0.1)", "Ridge(9)")

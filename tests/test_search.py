@@ -347,6 +347,7 @@ def test_results_do_not_depend_on_the_jobs(default):
 
 
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.plumbing
 def test_a_dask_cluster_gives_the_same_results():
     distributed = pytest.importorskip("distributed")
     with (

@@ -83,6 +83,7 @@ def test_text_stays_text_in_every_form():
     assert r"{}[a]|\ensuremath{<}b\ensuremath{>}\_50\% \textbackslash{}x" in table.latex()
 
 
+@pytest.mark.plumbing
 def test_the_users_tables_get_a_baseline_of_their_own(tmp_path):
     (tmp_path / "mine").mkdir()
     rows = [f"{n % 7},{n % 5},{'ab'[n % 7 > 2]}" for n in range(60)]

@@ -94,6 +94,7 @@ pickle.dump([before, (counts(1), counts(2))], sys.stdout.buffer)
 """
 
 
+@pytest.mark.plumbing
 def test_a_scripts_readers_reach_the_workers():
     before, after = pickle.loads(subprocess.run([sys.executable, "-c", SCRIPT], capture_output=True, check=True).stdout)
     assert before[0] == before[1] != after[0] == after[1]
@@ -108,6 +109,7 @@ def leaves_nothing_running():
     assert [each for each in new if "resource_tracker" not in " ".join(each.cmdline())] == []
 
 
+@pytest.mark.plumbing
 def test_a_time_limit_stops_compiled_code(leaves_nothing_running):
     # No line parts these classes, and at this scale and C the solver would try for days.
     columns, labels = 1e6 * X, np.arange(100) % 2
@@ -116,6 +118,7 @@ def test_a_time_limit_stops_compiled_code(leaves_nothing_running):
     assert found["reason"].tolist() == ["", "", *["the time limit was reached"] * 2]
 
 
+@pytest.mark.plumbing
 def test_a_time_limit_stops_a_refit(leaves_nothing_running):
     class EndlessOnAllRows(Ridge):
         def fit(self, X, y):
@@ -130,6 +133,7 @@ def test_a_time_limit_stops_a_refit(leaves_nothing_running):
     assert fitted.frontier_["family"].tolist() == ["constant"]
 
 
+@pytest.mark.plumbing
 def test_a_cluster_of_one_worker_leaves_a_job_stoppable():
     class Cluster(joblib.ParallelBackendBase):
         def effective_n_jobs(self, n_jobs):

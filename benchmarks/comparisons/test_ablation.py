@@ -2,9 +2,11 @@
 
 from math import inf
 
+import numpy as np
 import pytest
 from comparisons.ablation import Ablation
 from comparisons.practice_tables import TABLES, searched
+from scipy.stats import sem
 
 from socbench import TradeoffSearchCV
 
@@ -32,7 +34,9 @@ def test_ablation(name, soc_record):
         dearer = max([1, *(each for each in factors if each < inf)])
         soc_record(Ablation(name, family, len(own), factors.count(inf), dearer))
         for point in others.itertuples():
-            lost = point.score - frontier.loc[frontier["soc"] <= point.soc, "score"].max()
-            losses[f"{point.id}, found without {family}"] = lost if scoring == "accuracy" else lost / abs(point.score)
+            ours = frontier[frontier["soc"] <= point.soc].iloc[-1]
+            lost = np.subtract(point.fold_scores, ours["fold_scores"]) / (1 if scoring == "accuracy" else -point.score)
+            # A candidate is stopped on two or three folds, so a lead within the folds' own noise can be missed.
+            losses[f"{point.id}, found without {family}"] = lost.mean() - sem(lost)
     # No family may do harm, as it would by stopping a candidate that turns out better than its own.
     assert not {point: lost for point, lost in losses.items() if lost > ALLOWED_LOSS}

@@ -60,6 +60,10 @@ def trained(study, soc_record):
         pair = study(name, protocol).pairs[family]
         if not pair.is_trained:
             soc_record(*Candidate.of(pair.results, name, protocol))
+        if (pair.results["status"] != "ok").all():
+            pytest.fail(
+                f"Every candidate of {family} failed on {name}: {pair.results['reason'].iloc[0]}", pytrace=False
+            )
         return pair
 
     return get
@@ -88,11 +92,10 @@ def gate_results(soc_gate):
             mean_of="its 16 choices",
             scoring=metric.name,
             relative=metric.unit.is_error,
-            model=f"{len(results)} candidates",
             seconds=round(float(results["fit_time"].sum()), 4),
             probes=Probes(constant=None if family == "constant" else constant),
             **TOLERANCES.get(family, TOLERANCES["added"]),
-            **about,
+            **{"model": f"{len(results)} candidates"} | about,
         )
 
     return gate

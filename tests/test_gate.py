@@ -77,7 +77,6 @@ def test_a_lower_score_fails_its_test(project, pytester, how):
         ("max_soc=20", "max_soc=4", "*count is 5, over max_soc=4*"),
         ("max_soc=20", "max_size=4", "*size is 5, over max_size=4*"),
         ("Ridge(0.1), X, y", "Ridge(0.1), X, y, scoring='r2'", "*redefined*neg_mean_absolute_error → r2*"),
-        ("Ridge(0.1), X, y", "Ridge(0.1), np.r_[X, X], np.r_[y, y]", "*redefined*5 shuffled, copies together*"),
         ("KFold(3", "KFold(4", "*redefined*n_splits=3*n_splits=4*"),
         ("fit(X, y)), X", "fit(X[1:], y[1:])), X", "*the score fell from 0 to*"),
         ("Ridge(0.1)", "Ridge(-1)", "*alpha*"),
@@ -100,6 +99,28 @@ def test_tolerances_from_the_ini_file_and_from_the_call(project):
     project.run("-k", "tree", "-o", "socbench_soc_tolerance=40%").assert_outcomes(passed=1)
     project.edit("Ridge(0.1), X, y", "Ridge(9), X, y, score_tolerance=0.5")
     project.run("-o", "socbench_score_tolerance=0").assert_outcomes(passed=3)
+
+
+def test_copies_among_new_rows_are_compared_as_usual(empty):
+    empty.call("Ridge(), X, y", "--socbench-update")
+    assert empty.call("Ridge(), np.r_[X, X[:12]], np.r_[y, y[:12]]").ret == 0
+    assert_fails(empty.call("Ridge(9), np.r_[X, X], np.r_[y, y]"), "*the score fell*", "Changed:*copies together*")
+
+
+def test_a_loaded_model_is_scored_on_its_positive_class(empty):
+    empty.write("""
+from sklearn.metrics import f1_score
+
+def test_it(soc_benchmark):
+    target = (y > 100).astype(int)
+    search = socbench.TradeoffSearchCV(["linear"], scoring="f1", positive=0, random_state=0).fit(X, target)
+    socbench.save(search, "model.json")
+    case = soc_benchmark(socbench.load("model.json"), X, target, "f1")
+    assert case.score == pytest.approx(f1_score(target, search.predict(X), pos_label=0), rel=1e-5)
+    with pytest.raises(ValueError, match="socbench.load"):
+        soc_benchmark("model.json", X, target)
+""")
+    empty.run("--socbench-update").assert_outcomes(passed=1)
 
 
 def test_a_forest_that_grows_wider_but_no_deeper_fails(empty):

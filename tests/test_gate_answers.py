@@ -106,7 +106,9 @@ def test_the_share_is_that_of_the_rows_in_common(form):
 @pytest.mark.parametrize("y", [AMOUNTS, AMOUNTS + 1e9, np.c_[AMOUNTS, -2 * AMOUNTS]])
 def test_an_amount_has_changed_if_it_moved_by_a_share_of_the_error(y):
     old, new = Ridge().fit(X, y), Ridge(9).fit(X, y)
-    moved = np.abs(new.predict(X) - old.predict(X)) > 0.1 * np.abs(old.predict(X) - y).mean()
+    # Of several targets, the first has the smallest error.
+    error = np.abs(old.predict(X) - y).reshape(len(y), -1)[:, 0].mean()
+    moved = np.abs(new.predict(X) - old.predict(X)) > 0.1 * error
     found = share(*(answers(FrozenEstimator(each), X, y) for each in (old, new)), tolerance=0.1)
     assert 0.1 < found == pytest.approx(moved.mean(), abs=0.003)
 

@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.sparse import csr_array
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.tree import ExtraTreeRegressor
 
 from socbench.errors import InputError
 from socbench.paper.lineup import Lineup
@@ -43,6 +44,10 @@ def test_a_bad_estimator_is_named(estimators, message):
         ({"d": lambda: {"data": X, "target": Y}}, "a function that returns X and y"),
         ({"d": lambda: 1 / 0}, "'d' of mine .* ZeroDivisionError"),
         ({"d": lambda: (X, Y[1:])}, "one target"),
+        ({"d": lambda: (np.where(X > 1, np.inf, X), Y)}, "is infinite in row"),
+        ({"d": lambda: (pd.DataFrame(X, columns=list("aab")), Y)}, "two columns are named 'a'"),
+        ({"d": lambda: (pd.DataFrame(X).assign(e=np.nan), Y)}, "leaves 0 of 60.*'e'"),
+        ({"d": lambda: (X, ["a", "b"] * 29 + ["a", "c"])}, "'c' has one row"),
         ({"d": lambda: (X, X)}, "one target"),
         ({"d": lambda: (X, np.where(np.arange(60) == 4, np.nan, Y))}, "first in row 5"),
         ({"d": lambda: (pd.DataFrame({"day": pd.date_range("2026", periods=60)}), Y)}, "'day' into numbers"),
@@ -89,3 +94,24 @@ def test_every_step_of_a_pipeline_counts():
     pairs = Study(lineup, "servo", "paper").pairs
     assert (pairs["linear"].best["count"], pairs["scaled"].best["count"]) == (7, 8)
     assert not pairs["unreadable"].is_counted
+
+
+@pytest.mark.parametrize("protocol", PROTOCOLS)
+def test_a_table_with_gaps_of_every_type(protocol):
+    table = pd.DataFrame({"x": X[:, 0], "n": [1, None, 3] * 20, "t": ["a", "b", None] * 20}).convert_dtypes()
+    table = table.assign(mixed=[1, "a"] * 30, lone=[1.0] + [np.nan] * 59)
+    lineup = Lineup()
+    lineup.add_datasets("mine", {"d": lambda: (table, pd.Series(1.5 * np.sign(X[:, 0]), dtype="category"))})
+    pair = Study(lineup, "d", protocol).pairs["dt"]
+    assert set(pair.results["status"]) == {"ok"}
+    assert pair.best["score"] > 0.9
+
+
+def test_an_added_estimator_has_its_exact_count_and_its_grid_has_seeds():
+    lineup = Lineup()
+    steps = {"ridge": [ExtraTreeRegressor(max_depth=3)]}
+    added = {"lasso": (Lasso(0.3), {}), "steps": (make_pipeline(Ridge()), steps)}
+    lineup.add_estimators("mine", "regression", added)
+    first, second = (Study(lineup, "servo", "paper").pairs for _ in range(2))
+    assert first["lasso"].best["count"] == first["lasso"].best["soc"] < 7
+    assert first["steps"].best["fold_scores"] == second["steps"].best["fold_scores"]

@@ -129,7 +129,7 @@ def shops():
 
 
 def pytest_socbench_estimators():
-    return {"extra": (ExtraTreesClassifier(3), {"max_depth": [1, 4]}), "shifted": (Shifted(), {})}
+    return {"extra": (ExtraTreesClassifier(3), {"max_depth": [-1, 1, 4]}), "shifted": (Shifted(), {})}
 
 
 def pytest_socbench_datasets():
@@ -159,6 +159,7 @@ def test_plugins_add_estimators_and_data_sets(tmp_path):
     uncounted = [row for row in read_table(results / "table7.csv") if row["model"] == "shifted"]
     assert [row["figure"] for row in uncounted] == ["paper's protocol", "leak-free folds", "leak-free holdout"]
     assert "test_pair[servo-shifted-paper] scores -1.24146, which does not beat the constant" in run.stdout
+    assert "2 of 6 candidates failed on shops. extra(max_depth=-1)" in run.stdout
     assert {row["note"] for row in read_table(results / "table9.csv")} == {"no count"}
     assert {"KNN", "DT", "extra"} == {row["model"] for row in read_table(results / "table10.csv")}
     assert len([row for row in read_table(results / "choices.csv") if row["among"] == "extra"]) == 2 * 16
@@ -170,7 +171,8 @@ def test_plugins_add_estimators_and_data_sets(tmp_path):
     assert pinned["benchmarks/test_gate.py::test_pair[servo-shifted-paper]"]["soc"] is None
     assert pinned["benchmarks/test_gate.py::test_pair[wine-dt-leak_free]"]["plugins"] == ["mine"]
 
-    (tmp_path / "second.py").write_text(SECOND_PLUGIN.replace("+ 1", "+ 2"))
+    (tmp_path / "second.py").write_text(SECOND_PLUGIN.replace("Shifted(), {}", "Shifted(1e9), {}"))
     worse = suite(tmp_path, *plugins, "-k", f"test_pair and ({pairs})").stdout
     assert "test_pair[servo-shifted-paper]: the score fell" in worse
+    assert "Changed: estimator__alpha default → 1000000000.0." in worse
     assert "2 failed, 6 passed" in worse

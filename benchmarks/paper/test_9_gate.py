@@ -5,24 +5,37 @@ from expectations import on, printed_in
 
 from socbench.paper.protocols import PROTOCOLS
 from socbench.paper.verdicts import eligible
+from socbench.plugin.validation import describe_rows, stable_repr
 
 FOLDS = {"paper": "5 in file order", "leak_free": "5 shuffled"}
 
 
+def grid_text(points):
+    values = {
+        key: dict.fromkeys(stable_repr(each[key]) for each in points if key in each) for one in points for key in one
+    }
+    return ", ".join(f"{key}=[{', '.join(own)}]" for key, own in values.items())
+
+
 @pytest.fixture
-def gate_pair(trained, lineup, gate_results):
+def gate_pair(study, trained, lineup, gate_results):
     """`printed` keeps to the candidates within that point's count."""
 
     def gate(name, family, protocol, printed=None):
         pair = trained(name, family, protocol)
+        about = {"folds": FOLDS[protocol], "rows": f"{len(pair.data.whole.y)} rows"}
+        # What a plugin adds can change at any time, and the gate should be able to say how.
+        if family in lineup.added_families[lineup.datasets[name].task]:
+            about["model"] = f"Grid(estimator={stable_repr(pair.family.estimator)}, {grid_text(pair.family.points)})"
+        if lineup.plugins(name):
+            about["rows"] = describe_rows(study(name, protocol).X, study(name, protocol).y)
         gate_results(
             eligible(printed, pair.results) if printed else pair.results,
             pair.metric,
             family,
             with_constant=lambda: trained(name, "constant", protocol).results,
             plugins=lineup.plugins(name, family),
-            folds=FOLDS[protocol],
-            rows=f"{len(pair.data.whole.y)} rows",
+            **about,
         )
 
     return gate

@@ -20,7 +20,7 @@ def suite_root() -> Path:
 def run_suite(arguments: Sequence[str]) -> int:
     root = suite_root()
     # -P keeps the user's folder off the import path. No cache and no bytecode keep the package's folder unwritten.
-    names_a_plugin = any(argument.startswith("-p") for argument in arguments)
+    names_a_plugin = "PYTEST_PLUGINS" in os.environ or any(argument.startswith("-p") for argument in arguments)
     start = ["-c", _WITH_THIS_FOLDER] if names_a_plugin else ["-m", "pytest"]
     pytest = [sys.executable, "-P", *start, "-p", "no:cacheprovider"]
     location = ["-c", str(root / "pyproject.toml"), "--rootdir", str(root), str(root / "benchmarks")]

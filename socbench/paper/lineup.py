@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from sklearn.base import clone, is_classifier, is_regressor
+from sklearn.base import BaseEstimator, clone, is_classifier, is_regressor
 from sklearn.model_selection import ParameterGrid
 
 from socbench.data.datasets import DATASETS, Dataset, Task
@@ -22,6 +22,8 @@ _NAME = re.compile(r"[^\W_][\w .+-]*")
 # The tables have rows of their own by these names.
 _RESERVED = ("all", "other", "search")
 _TARGET = "the target"
+# Five folds of two.
+_FEWEST_ROWS = 10
 
 
 @dataclass
@@ -83,9 +85,14 @@ def _family(name: str, pair: Any) -> GridFamily:
     if not (isinstance(pair, tuple | list) and len(pair) == 2):
         raise InputError("give it as (estimator, grid). The grid may be {}.")
     estimator, grid = pair
-    for point in ParameterGrid(grid):
-        clone(estimator).set_params(**point)
-    return GridFamily.of(name, seeded(estimator), grid or {})
+    # A grid may hold estimators, such as a pipeline's steps.
+    points = [
+        {key: seeded(value) if isinstance(value, BaseEstimator) else value for key, value in point.items()}
+        for point in ParameterGrid(grid or {})
+    ]
+    for point in points:
+        clone(estimator).set_params(**clone(point, safe=False))
+    return GridFamily(name, seeded(estimator), points)
 
 
 def _dataset(name: str, load: Any) -> Dataset:
@@ -101,7 +108,31 @@ def _dataset(name: str, load: Any) -> Dataset:
     target = pd.Series(np.ravel(y)).infer_objects()
     if (empty := target.isna()).any():
         raise InputError(f"y is empty in {empty.sum():,} rows, first in row {empty.argmax() + 1}.")
-    if dates := list(X.select_dtypes(["datetime", "datetimetz", "timedelta"])):
-        raise InputError(f"the paper's protocols have no step for dates. Turn {dates[0]!r} into numbers.")
+    if X.columns.has_duplicates:
+        raise InputError(f"two columns are named {X.columns[X.columns.duplicated()][0]!r}.")
+    X = pd.DataFrame({column: _numbers_or_text(cells) for column, cells in X.items()})
     task: Any = inferred_task(y if isinstance(y, pd.Series) else target)
+    if task == "regression" and (complete := X.notna().all(axis=1).sum()) < _FEWEST_ROWS:
+        raise InputError(
+            f"the paper's protocol drops incomplete rows, which leaves {complete} of {len(X):,}. "
+            f"The column with the fewest cells is {X.count().idxmin()!r}."
+        )
+    if task == "classification":
+        if (counts := target.value_counts()).min() == 1:
+            raise InputError(f"the class {counts.index.tolist()[-1]!r} has one row, too few for a holdout.")
+        # scikit-learn would take such classes for amounts.
+        if target.dtype.kind == "f" and (target % 1 != 0).any():
+            target = target.astype(str)
     return Dataset(name, task, X.assign(**{_TARGET: target}).copy, _TARGET)
+
+
+def _numbers_or_text(cells: pd.Series) -> pd.Series:
+    """With NaN for an empty cell, whatever type held the column."""
+    if cells.dtype.kind in "mM":
+        raise InputError(f"the paper's protocols have no step for dates. Turn {cells.name!r} into numbers.")
+    if cells.dtype.kind not in "biuf":
+        return cells.astype(object).map(str).where(cells.notna(), np.nan).astype(object)
+    numbers = pd.Series(cells.to_numpy(float, na_value=np.nan))
+    if np.isinf(numbers).any():
+        raise InputError(f"the column {cells.name!r} is infinite in row {np.isinf(numbers).argmax() + 1}.")
+    return numbers

@@ -40,11 +40,13 @@ def ordinal_encoding() -> ColumnTransformer:
     A category that the training rows lack becomes -1, so that every test row can be scored.
     """
     encoder = OrdinalEncoder(handle_unknown="use_encoded_value", unknown_value=-1, encoded_missing_value=-1)
+    # A column may be empty in all of one fold's training rows.
+    imputer = GapImputer(strategy="median", keep_empty_features=True)
     return ColumnTransformer(
         [
             # By exclusion, because text is `object` in pandas 2 and `str` in pandas 3.
             ("text", encoder, make_column_selector(dtype_exclude="number")),
-            ("numbers", GapImputer(strategy="median"), make_column_selector(dtype_include="number")),
+            ("numbers", imputer, make_column_selector(dtype_include="number")),
         ],
         verbose_feature_names_out=False,
     )

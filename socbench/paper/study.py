@@ -7,10 +7,9 @@ from math import nan
 from typing import Any
 
 import pandas as pd
-from sklearn.pipeline import Pipeline
 
 from socbench.errors import UnsupportedModelError
-from socbench.paper.grids import paper_families
+from socbench.paper.grids import FAMILY_NAMES, paper_families
 from socbench.paper.lineup import Lineup
 from socbench.paper.protocols import Prepared, leak_free_protocol, paper_protocol
 from socbench.paper.table1 import paper_soc
@@ -23,6 +22,7 @@ from socbench.search.trials import exact_counts, refit
 from socbench.selection.holdout import holdout_scores
 
 METRICS = {"regression": Metric.of("neg_mean_absolute_error"), "classification": Metric.of("accuracy")}
+_TASKS: dict[str, Any] = {metric.name: task for task, metric in METRICS.items()}
 # The columns that the paper says it dropped from its own sets. The VIF filter picks those of any other.
 _COLLINEAR = {"servo": [], "auto_mpg": ["horsepower", "displacement"], "forest_fires": []}
 _HOLDOUT = ["holdout_score", "holdout_low", "holdout_high"]
@@ -33,16 +33,18 @@ def _counts(model: Any, fold: Fold) -> dict[str, int]:
     counts = {}
     with suppress(UnsupportedModelError):
         counts = exact_counts(model, fold)
-        # Table 1 would leave out all but the last step.
-        if not isinstance(model, Pipeline):
-            counts["paper_soc"] = paper_soc(model)
+        counts["paper_soc"] = paper_soc(model)
     return counts
 
 
 def results_of(family: Family, folds: list[Fold], metric: Metric, n_jobs: int | None) -> pd.DataFrame:
-    """The results table, whose `count` is Table 1's where it has a formula, and else the exact one."""
+    """The results table, whose `count` is Table 1's for the paper's own families that it prices, and else exact.
+
+    Table 1 ignores classes, zero weights and all but a pipeline's last step, so it would rank added ones unevenly.
+    """
     results = evaluate([(family, folds)], metric.scorer, n_jobs, counter=_counts)
-    results["paper_soc"] = results.get("paper_soc", pd.Series(dtype="Int64"))
+    if "paper_soc" not in results or family.name not in FAMILY_NAMES[_TASKS[metric.name]]:
+        results["paper_soc"] = pd.Series(dtype="Int64")
     return results.assign(count=results["paper_soc"].fillna(results["soc"]))
 
 

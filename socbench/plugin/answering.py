@@ -33,7 +33,8 @@ def answers_of(validation: Validation) -> Answers:
     for way, hashes in _identities(validation.X, y).items():
         rows, answers = _held_out_answers(validation, hashes)
         if is_regression:
-            misses.append(np.abs(answers - y[rows].reshape(answers.shape)).mean())
+            # Of several targets the smallest error, or one on a large scale would hide every change in the others.
+            misses.append(np.abs(answers - y[rows].reshape(answers.shape)).mean(axis=0).min())
         else:
             answers = np.vectorize(_class_number, otypes=[float])(answers)
         # Each of a row's several targets is an answer.

@@ -88,7 +88,9 @@ class Gate:
             lines = [f"{key}: {'; '.join(faults)}."]
             if old:
                 changed = ", ".join(case.what_changed(old))
-                lines.append(f"Changed: {changed}." if changed else "The versions, parameters and rows are the same.")
+                is_fitted = case.folds == "none"
+                same = "The fitted model differs." if is_fitted else "The versions, parameters and rows are the same."
+                lines.append(f"Changed: {changed}." if changed else same)
             self.test.stash[VERDICT] = pytest.fail.Exception("\n".join([*lines, _HOW_TO_PIN]), pytrace=False)
             raise self.test.stash[VERDICT]
         return case
@@ -152,7 +154,10 @@ class Gate:
                     f"scores {case.score:g}, which {verb} the constant's {score:g}. "
                     "Against this baseline, a model that has learned nothing can pass."
                 )
-        return [Remark(f"{case.case} {text}") for text in texts]
+        remarks = [Remark(f"{case.case} {text}") for text in texts]
+        if old and old.size is None and case.size is not None and not self.is_update:
+            remarks.append(Remark(f"Some cases have no pinned size, so theirs can grow unnoticed. {_HOW_TO_PIN}"))
+        return remarks
 
 
 def _share(name: str, text: str, most: float = inf) -> float:

@@ -3,6 +3,7 @@
 import re
 from functools import cached_property
 from math import sqrt
+from os import PathLike
 from typing import Any
 
 import numpy as np
@@ -36,11 +37,13 @@ _LONGEST_TEXT = 3000
 
 class Validation:
     def __init__(self, model: Any, X: Any, y: Any, scoring: Any = None, cv: Any = None, groups: Any = None) -> None:
+        if isinstance(model, str | PathLike):
+            raise InputError(f"soc_benchmark takes a model. For a file, give socbench.load({str(model)!r}).")
         check_consistent_length(X, y)
         self.X, self.y = X, np.ravel(y) if np.shape(y)[1:] == (1,) else np.asarray(y)
         self.model = as_estimator(model, self.y) if isinstance(model, Calculation) else model
         self.is_fitted = isinstance(self.model, FrozenEstimator | SavedModel)
-        self.task, self.metric = task_and_metric(np.ravel(self.y), None, scoring, [self.model])
+        self.task, self.metric = task_and_metric(np.ravel(self.y), None, scoring, [self.model], _positive(model))
         self.cv, self.groups = cv, groups
         self.joined_groups = with_copies(groups, X, self.y) if cv is None and not self.is_fitted else groups
         self.splits = self._splits(seeded_splitter(cv), SEED)
@@ -51,7 +54,7 @@ class Validation:
     @cached_property
     def figures(self) -> dict[str, Any]:
         """The fields of its `Case`."""
-        row = self.results.iloc[0]
+        row, rows = self.results.iloc[0], describe_rows(self.X, self.y)
         return {
             "score": float(row["score"]),
             "soc": int(row["soc"]),
@@ -59,8 +62,8 @@ class Validation:
             "relative": bool(self.metric.is_relative(self.results["score"])),
             "scoring": self.metric.definition,
             "folds": self._describe_folds(),
-            "model": _stable_repr(self.model),
-            "rows": describe_rows(self.X, self.y),
+            "model": stable_repr(self.model),
+            "rows": rows if self.joined_groups is self.groups else f"{rows}, copies together",
             "seconds": round(float(row["fit_time"]), 5),
         }
 
@@ -134,18 +137,24 @@ class Validation:
         if self.cv is None:
             words = [f"{N_FOLDS} shuffled"]
         elif isinstance(self.cv, int) or hasattr(self.cv, "split"):
-            words = [_stable_repr(self.cv)]
+            words = [stable_repr(self.cv)]
         else:
             rows = (np.asarray(side, dtype="<i8").tobytes() for split in self.splits for side in split)
             words = [f"{len(self.splits)} given, {digest(*rows)}"]
         if self.groups is not None:
             words.append("grouped")
-        if self.joined_groups is not self.groups:
-            words.append("copies together")
         return ", ".join(words)
 
 
-def _stable_repr(thing: Any) -> str:
+def _positive(model: Any) -> Any:
+    """The class that a loaded model of two classes was chosen for, where a score such as F1 would take another."""
+    if not (isinstance(model, Calculation) and model.probability and len(model.decision.classes) == 2):
+        return None
+    label = model.decision.classes[model.probability.positive]
+    return None if label == 1 else label
+
+
+def stable_repr(thing: Any) -> str:
     with config_context(print_changed_only=True):
         is_shortened = type(thing).__repr__ is BaseEstimator.__repr__
         text = thing.__repr__(N_CHAR_MAX=_LONGEST_TEXT) if is_shortened else repr(thing)

@@ -47,5 +47,6 @@ def choices_table(findings: Findings) -> Table:
         "Phase II: the cheapest model within p% of the best",
         ["data set", "protocol", "among", "p", "score", "count", "holdout (95%)", "model"],
         rows,
-        "p is a share of the best MAE, or points of accuracy. An estimator without a count takes no part.",
+        "p is a share of the best MAE, or points of accuracy. The count is Table 1's for the paper's families, and the "
+        "exact one for the forest, the constant and added estimators. An estimator without a count takes no part.",
     )

@@ -11,9 +11,8 @@ FOLDS = {"paper": "5 in file order", "leak_free": "5 shuffled"}
 
 
 def grid_text(points):
-    values = {
-        key: dict.fromkeys(stable_repr(each[key]) for each in points if key in each) for one in points for key in one
-    }
+    keys = dict.fromkeys(key for point in points for key in point)
+    values = {key: dict.fromkeys(stable_repr(point[key]) for point in points if key in point) for key in keys}
     return ", ".join(f"{key}=[{', '.join(own)}]" for key, own in values.items())
 
 

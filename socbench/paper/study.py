@@ -2,7 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from math import nan
 from typing import Any
 
@@ -22,18 +22,18 @@ from socbench.search.trials import exact_counts, refit
 from socbench.selection.holdout import holdout_scores
 
 METRICS = {"regression": Metric.of("neg_mean_absolute_error"), "classification": Metric.of("accuracy")}
-_TASKS: dict[str, Any] = {metric.name: task for task, metric in METRICS.items()}
 # The columns that the paper says it dropped from its own sets. The VIF filter picks those of any other.
 _COLLINEAR = {"servo": [], "auto_mpg": ["horsepower", "displacement"], "forest_fires": []}
 _HOLDOUT = ["holdout_score", "holdout_low", "holdout_high"]
 
 
-def _counts(model: Any, fold: Fold) -> dict[str, int]:
+def _counts(model: Any, fold: Fold, by_table1: bool) -> dict[str, int]:
     """A model without a reader has none, and a forest, say, none by Table 1."""
     counts = {}
     with suppress(UnsupportedModelError):
         counts = exact_counts(model, fold)
-        counts["paper_soc"] = paper_soc(model)
+        if by_table1:
+            counts["paper_soc"] = paper_soc(model)
     return counts
 
 
@@ -42,8 +42,9 @@ def results_of(family: Family, folds: list[Fold], metric: Metric, n_jobs: int | 
 
     Table 1 ignores classes, zero weights and all but a pipeline's last step, so it would rank added ones unevenly.
     """
-    results = evaluate([(family, folds)], metric.scorer, n_jobs, counter=_counts)
-    if "paper_soc" not in results or family.name not in FAMILY_NAMES[_TASKS[metric.name]]:
+    is_the_papers = family.name in FAMILY_NAMES["regression" if metric.is_error else "classification"]
+    results = evaluate([(family, folds)], metric.scorer, n_jobs, counter=partial(_counts, by_table1=is_the_papers))
+    if "paper_soc" not in results:
         results["paper_soc"] = pd.Series(dtype="Int64")
     return results.assign(count=results["paper_soc"].fillna(results["soc"]))
 

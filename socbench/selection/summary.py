@@ -119,11 +119,10 @@ def holdout_table(selection: Selection) -> Table:
     unit = selection.search.metric_.unit
 
     def cells(model: Scored) -> list[str]:
-        low, high = (unit.text(each) for each in sorted([model.holdout.low, model.holdout.high], reverse=unit.is_error))
         scores = [
             unit.text(model.row["score"]),
             unit.text(model.holdout.score),
-            low and f"{low} to {high}",
+            unit.interval(model.holdout.low, model.holdout.high),
         ]
         return [f"{model.soc:,}", f"{model.size:,}", *scores, model.row["id"]]
 

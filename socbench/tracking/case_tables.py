@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 from operator import attrgetter
 
-from socbench.reporting.table import Table
+from socbench.reporting.table import Table, count_text
 from socbench.reporting.units import Unit
 from socbench.tracking.cases import Case, MeasuredCase
 from socbench.tracking.history import Run
@@ -14,7 +14,7 @@ from socbench.tracking.results import Results
 def cases_table(results: Results) -> Table:
     cases = sorted(results.of(MeasuredCase), key=lambda case: case.case)
     rows = [
-        [case.case, case.scoring.removeprefix("neg_"), _score(case), _whole(case.soc), _whole(case.size)]
+        [case.case, case.scoring.removeprefix("neg_"), _score(case), count_text(case.soc), count_text(case.size)]
         for case in cases
     ]
     table = Table("The tracked cases", ["case", "metric", "score", "count", "size"], rows)
@@ -71,7 +71,3 @@ def _naming_means(table: Table, means: Sequence[str]) -> Table:
 
 def _score(case: Case) -> str:
     return Unit.named(case.scoring).text(case.score)
-
-
-def _whole(figure: int | None) -> str:
-    return "" if figure is None else str(figure)

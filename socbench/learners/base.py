@@ -22,6 +22,7 @@ from socbench.learners.calibration import kept_share, matching_shift
 from socbench.learners.gram import Floats, Ints
 from socbench.learners.sampling import sample_rows
 from socbench.learners.target import LOSSES, Target, as_scores, class_shares, with_classes
+from socbench.learners.teacher.lesson import Lesson
 from socbench.learners.wild import NO_LIMITS, Limits, tame_range, wild_cells
 
 # A fit is held against a sample of this many training rows, if there are more.
@@ -90,6 +91,8 @@ class PathModel(BaseEstimator, ABC):
         Of two classes, predict `classes_[positive]` from this probability on.
     max_rows : int
         Train on a random sample of this many rows, if there are more.
+    taught : bool
+        Learn from the `lesson` that `fit` is given, in place of the training rows.
     """
 
     loss: str = "squared_error"
@@ -103,6 +106,7 @@ class PathModel(BaseEstimator, ABC):
     threshold: float | None = None
     positive: int = 1
     max_rows: int = 100_000
+    taught: bool = False
     random_state: Any = 0
 
     # The subclass's parameter along which its path runs, such as "depth".
@@ -127,13 +131,13 @@ class PathModel(BaseEstimator, ABC):
         setattr(model, self.path_parameter, place)
         return model
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, lesson: Lesson | None = None) -> Self:
         rows, judged = self._rows(X, y)
         for _, fitted in self._grow(rows):
             self.fitted_ = fitted
         return self._calibrate(*judged)
 
-    def path(self, X: Any, y: Any) -> Iterator[Self]:
+    def path(self, X: Any, y: Any, lesson: Lesson | None = None) -> Iterator[Self]:
         """The models on the way to this one, each as `fit` would give it."""
         template = copy(self)
         rows, judged = template._rows(X, y)

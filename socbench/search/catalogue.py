@@ -93,7 +93,7 @@ def _mlp(problem: Problem) -> list[Family]:
 def _distilled(problem: Problem) -> list[Family]:
     n_rows = int(min(np.clip(8 * problem.n_rows, 3000, 8000), MOST_CELLS / 10 / problem.n_columns + 1000))
     budget = 2 * min(problem.n_columns, 6) + 17
-    return [] if problem.n_classes > 2 else problem.paths(DistilledTree, budget, n_rows=n_rows)
+    return [] if problem.n_classes > 2 else problem.paths(DistilledTree, budget, n_rows=n_rows, taught=True)
 
 
 def _svm(problem: Problem) -> list[Family]:

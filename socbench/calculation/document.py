@@ -20,6 +20,8 @@ _STEPS = {"map": Map, "bins": Bins, "sums": Sums, "trees": Trees}
 _STEP_NAMES: dict[type, str] = {kind: name for name, kind in _STEPS.items()}
 # The fields that have another name in the file.
 _STORED_AS = {"formulas": "lines"}
+# The fields that are written only where they hold something, so that other models' files do not change.
+_LEFT_OUT_IF_NONE = {"sum_index", "sums"}
 # Each array's type, and the kinds of number that may stand for it. An empty list reads as floats.
 _ARRAYS: dict[Any, tuple[type, str]] = {Floats: (np.float64, "if"), Ints: (np.intp, "i"), Bools: (np.bool_, "b")}
 
@@ -42,7 +44,8 @@ def _plain(value: Any) -> Any:
     if is_dataclass(value):
         kind: type = type(value)
         named = {"step": _STEP_NAMES[kind]} if isinstance(value, Step) else {}
-        return named | {key: _plain(getattr(value, name)) for key, (name, _) in _fields(kind).items()}
+        fields = {key: _plain(getattr(value, name)) for key, (name, _) in _fields(kind).items()}
+        return named | {key: each for key, each in fields.items() if each is not None or key not in _LEFT_OUT_IF_NONE}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_plain(each) for each in value] if isinstance(value, list) else value

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints
+from socbench.calculation.arrays import Bools, Floats, Ints, ints
 from socbench.calculation.values import Values
 
 
@@ -37,6 +37,11 @@ class Formulas:
     def has_bias(self) -> Bools:
         return np.zeros(len(self), dtype=bool) if self.bias is None else (self.bias != 0) | self.dense
 
+    @cached_property
+    def n_terms(self) -> Ints:
+        """Two columns: each formula's number of products, and of tables."""
+        return np.column_stack([self.has_weight.sum(axis=1), self.has_table.sum(axis=1)])
+
     @property
     def reads(self) -> Ints:
         return np.concatenate([self.inputs, self.coded])
@@ -53,9 +58,13 @@ class Formulas:
         """Each code that one formula uses, with its table."""
         return [(int(self.coded[t]), self.tables[t][number]) for t in np.flatnonzero(self.has_table[number])]
 
+    def sizes(self) -> Ints:
+        """The numbers that each formula stores."""
+        entries = self.has_table @ ints([table.shape[1] for table in self.tables])
+        return ints(self.n_terms[:, 0] + self.has_bias + entries)
+
     def size(self) -> int:
-        entries = sum(table.shape[1] * int(n) for table, n in zip(self.tables, self.has_table.sum(axis=0), strict=True))
-        return int(np.count_nonzero(self.has_weight) + np.count_nonzero(self.has_bias)) + entries
+        return int(self.sizes().sum())
 
     def select(self, kept: Bools | slice) -> "Formulas":
         """Those formulas, without the inputs that they do not use."""

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints
+from socbench.calculation.arrays import Bools, Floats, Ints, ints
 from socbench.calculation.nodes import Nodes
+from socbench.calculation.split_sums import SplitSums
 from socbench.calculation.values import Values
 
 # Rows times trees in one pass: enough to hide Python's overhead, few enough to stay in the cache.
@@ -26,15 +27,19 @@ class Router:
         # Without a route of its own, NaN fails the test "at most", as it does in the exports.
         self.empty_left = np.zeros(len(nodes), dtype=bool) if nodes.empty_left is None else nodes.empty_left
         self.set_index = nodes.set_index if nodes.sets else None
-        # One row for each set. Its last entry stands for all the higher codes, which go right.
-        self.outside = np.ones((len(nodes.sets or ()), 2 + max((s.max() for s in nodes.sets or ()), default=0)), bool)
-        for row, members in zip(self.outside, nodes.sets or (), strict=True):
-            row[members] = False
+        self.outside = outside_of(nodes.sets or [])
+        self.sums = None if nodes.sums is None else SplitSums(nodes.sums, nodes.reads)
+        if self.sums is not None:
+            self.empty_left = self.empty_left.copy()
+            self.empty_left[nodes.sum_splits] = False
 
     def leaves(self, values: Values) -> Iterator[Ints]:
         """For each tree in turn, the leaf of each row."""
         nodes, table = self.nodes, values.take(self.nodes.reads)
-        has_empty = bool(np.isnan(table.min(initial=0)))
+        # Terms that overflow can make a sum NaN too.
+        has_empty = self.sums is not None or bool(np.isnan(table.min(initial=0)))
+        if self.sums is not None:
+            table = np.column_stack([table, np.zeros(len(table))])
         if len(table) >= _MANY_ROWS and nodes.nodes_per_tree.max() <= _SMALL_TREE:
             columns = np.ascontiguousarray(table.T)
             for root in nodes.roots.tolist():
@@ -55,6 +60,8 @@ class Router:
             self._test_every_split(columns, each[node], root, has_empty) for each in (nodes.left, nodes.right)
         )
         x = columns[self.column[node]]
+        if self.sums is not None and (formula := nodes.sum_of(node)) is not None:
+            x = self.sums.one_for_all(x, formula, columns)
         if self.set_index is not None and self.set_index[node] >= 0:
             goes_right = self.outside[self.set_index[node]].take(x.astype(np.intp), mode="clip")
         elif has_empty and not self.empty_left[node]:
@@ -69,6 +76,10 @@ class Router:
         moving, cells = np.arange(len(at)), table.ravel()
         for level in range(1, depth + 1):
             x = cells.take(self.column.take(at, mode="wrap") + row_start, mode="wrap")
+            if self.sums is not None and self.nodes.sum_index is not None:
+                formulas = self.nodes.sum_index.take(at)
+                if len(own := np.flatnonzero(formulas >= 0)):
+                    x[own] = self.sums.each_its_own(x.take(own), formulas.take(own), cells, row_start.take(own))
             at = self.children.take(at + at + self._goes_right(x, at, has_empty), mode="wrap")
             if level % 4 == 0 and 4 * (arrived := self.nodes.is_leaf.take(at)).sum() > len(at):
                 found[moving] = at
@@ -87,3 +98,11 @@ class Router:
             codes = np.minimum(x.take(on_sets), self.outside.shape[1] - 1).astype(np.intp)
             goes_right[on_sets] = self.outside.take(which.take(on_sets) * self.outside.shape[1] + codes, mode="clip")
         return goes_right
+
+
+def outside_of(sets: list[Ints]) -> Bools:
+    """A row for each set, of the codes that it lacks. The last entry stands for all the higher codes."""
+    members = np.concatenate([ints([]), *sets])
+    outside = np.ones((len(sets), 2 + members.max(initial=0)), dtype=bool)
+    outside[np.repeat(np.arange(len(sets)), ints(list(map(len, sets)))), members] = False
+    return outside

@@ -158,7 +158,7 @@ class Sums(Step):
 
     def count(self) -> Tally:
         formulas = self.formulas
-        weights, tables = formulas.has_weight.sum(axis=1), formulas.has_table.sum(axis=1)
+        weights, tables = formulas.n_terms.T
         terms = weights + tables
         adds = np.maximum(terms + formulas.has_bias - 1, 0).sum() + (weights.sum() if formulas.squared else 0)
         return Counter(multiply=int(weights.sum()), add=int(adds), read=int(tables.sum()))

@@ -42,13 +42,19 @@ class Trees(Step):
     def reads(self) -> Ints:
         return self.nodes.reads if self.slopes is None else np.union1d(self.nodes.reads, self.slopes.reads)
 
+    @property
+    def calculates_with(self) -> Ints:
+        """The numbers in sums and in linear leaves. Unlike one that is only compared, these must not be empty."""
+        summed = self.nodes.summed_numbers
+        return summed if self.slopes is None else np.concatenate([summed, self.slopes.inputs])
+
     @cached_property
     def terms(self) -> tuple[Ints, Ints]:
         """The number of products, and of table entries, in each entry of each node."""
         if self.slopes is None:
             none = np.broadcast_to(np.intp(0), self.values.shape)
             return none, none
-        weights, tables = self.slopes.has_weight.sum(axis=1), self.slopes.has_table.sum(axis=1)
+        weights, tables = self.slopes.n_terms.T
         return weights.reshape(self.values.shape), tables.reshape(self.values.shape)
 
     @cached_property
@@ -62,7 +68,8 @@ class Trees(Step):
     def path_tally(self, leaves: Ints) -> Tally:
         """The operations of reaching and working out these leaves, at most one from each tree."""
         depth = int(self.nodes.depth[leaves].sum())
-        products, entries = (int(each[leaves].sum()) for each in self.terms)
+        in_leaves = [each[leaves].sum() for each in self.terms]
+        products, entries = (self.nodes.terms_above[leaves].sum(axis=0) + in_leaves).tolist()
         added = leaves if self.base is not None else leaves[leaves >= self.nodes.nodes_per_tree[0]]
         return Counter(
             compare=depth + (0 if self.bounds is None else 2 * len(leaves)),
@@ -75,6 +82,8 @@ class Trees(Step):
     def count(self) -> Tally:
         nodes = self.nodes
         cost = 2 * nodes.depth
+        if nodes.sums is not None:
+            cost += 2 * np.add(*nodes.terms_above.T)
         if self.slopes is not None:
             cost += 2 * np.add(*self.terms).sum(axis=1)
         if self.width > 1 and self.base is not None:
@@ -170,5 +179,7 @@ def number_inputs(step: Step) -> Ints:
     if not isinstance(step, Trees):
         return step.reads
     nodes = step.nodes
-    compared = nodes.reads if nodes.set_index is None else np.unique(nodes.slot[~nodes.is_leaf & (nodes.set_index < 0)])
-    return compared if step.slopes is None else np.concatenate([compared, step.slopes.inputs])
+    compared = nodes.tested
+    if nodes.set_index is not None:
+        compared = np.flatnonzero(np.bincount(nodes.slot[~nodes.is_leaf & (nodes.set_index < 0)]))
+    return np.concatenate([compared, step.calculates_with])

@@ -77,7 +77,10 @@ def _ensemble(ensemble: Ensemble, build: Builder, features: Features) -> Feature
     nodes = join_trees(left, right, feature, threshold, empty_left if ensemble.basis is None else None)
     slopes = None if ensemble.trees[0].slopes is None else ensemble.joined("slopes")
     values = ensemble.joined("values")
-    return add_trees(build, features, nodes, values, base=ensemble.base, slopes=slopes, left_values=ensemble.left_codes)
+    sets, set_index = ensemble.left_codes, np.full(len(nodes), -1)
+    set_index[list(sets)] = np.arange(len(sets))
+    nodes = replace(nodes, set_index=set_index, sets=list(sets.values()))
+    return add_trees(build, features, nodes, values, base=ensemble.base, slopes=slopes)
 
 
 def read_basis(basis: Basis, build: Builder, columns: Features) -> Features:

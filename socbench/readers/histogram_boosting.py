@@ -35,10 +35,11 @@ def _histogram_boosting(model: Any, build: Builder, features: Features) -> Outco
     is_leaf = records["is_leaf"] > 0
     left, right = (np.where(is_leaf, -1, records[side] + roots[owner]) for side in ("left", "right"))
     feature, empty_left = records["feature_idx"].astype(np.intp), records["missing_go_to_left"] > 0
-    left_values = {
-        node: _members(trees[owner[node]].raw_left_cat_bitsets[records["bitset_idx"][node]])
-        for node in np.flatnonzero((records["is_categorical"] > 0) & ~is_leaf).tolist()
-    }
+    on_set = (records["is_categorical"] > 0) & ~is_leaf
+    sets = [
+        _members(trees[owner[node]].raw_left_cat_bitsets[records["bitset_idx"][node]])
+        for node in np.flatnonzero(on_set).tolist()
+    ]
     threshold = records["num_threshold"].copy()
     for place in [] if build.count_only else np.unique(feature[~is_leaf]).tolist():
         own = (feature == place) & ~is_leaf
@@ -47,11 +48,10 @@ def _histogram_boosting(model: Any, build: Builder, features: Features) -> Outco
     scores = add_trees(
         build,
         features,
-        Nodes(roots, left, right, feature, threshold, empty_left),
+        Nodes(roots, left, right, feature, threshold, empty_left, np.where(on_set, on_set.cumsum() - 1, -1), sets),
         records["value"].copy(),
         base=base,
         first=np.arange(len(trees)) % len(base),
-        left_values=left_values,
     )
     if hasattr(model, "classes_"):
         return Outcome(scores, model.classes_, "softmax" if len(base) > 1 else "sigmoid")

@@ -129,5 +129,5 @@ def _strict_inputs(step: Step, numbers: Ints, never_empty: Bools) -> Ints:
     if isinstance(step, Map):
         return ints([]) if step.function == "fill" else step.inputs[never_empty[step.outputs]]
     if isinstance(step, Trees) and step.nodes.empty_left is not None:
-        return ints([]) if step.slopes is None else step.slopes.inputs
+        return step.calculates_with
     return numbers

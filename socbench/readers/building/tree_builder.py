@@ -1,16 +1,19 @@
 """Add fitted trees to a calculation, with their splits moved back to the raw columns."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, Ints, floats, ints
+from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
 from socbench.calculation.nodes import Nodes
+from socbench.calculation.routing import outside_of
 from socbench.calculation.trees import Trees
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Lookup, Number, before_scaling, before_single_precision
+from socbench.readers.building.sum_splits import with_raw_sums
 
 # Past this many codes, a split on their order would be a long list. One table read and a threshold replace it.
 _LONGEST_LIST = 64
@@ -47,16 +50,15 @@ def add_trees(
     first: Any = None,
     slopes: Any = None,
     bounds: Floats | None = None,
-    left_values: Mapping[int, Any] | None = None,
     single_precision: bool = False,
 ) -> Features:
-    """The sums of the trees' leaves. `nodes.slot` holds places in `features`; the rest is as in `Trees`.
+    """The sums of the trees' leaves. As in `Trees`, but `nodes.slot` and `nodes.sums.inputs` are places in `features`.
 
-    `slopes` has the shape (nodes, width, features). `left_values` gives, for each node that splits on a
-    set, the feature's values that go left. `single_precision` says that inputs are rounded before a split.
+    Each of `nodes.sets` holds the values of a Lookup that go left. `slopes` has the shape (nodes, width, features).
+    `single_precision`, for trees without sums, says that inputs are rounded before a split.
     """
     values = floats(values).reshape(len(nodes), -1)
-    if not build.fold and not left_values:
+    if not build.fold and not len(nodes.set_splits):
         features = build.comparable(features)
     formulas = None
     if slopes is not None:
@@ -68,7 +70,7 @@ def add_trees(
         base = np.zeros(values.shape[1])
     trees = Trees(
         build.new_slots(values.shape[1] if base is None else len(base)),
-        _on_raw_values(build, features, nodes, left_values or {}, single_precision),
+        _on_raw_values(build, features, nodes, single_precision),
         values,
         np.zeros(len(nodes.roots), dtype=np.intp) if first is None else ints(first),
         None if base is None else floats(base),
@@ -83,11 +85,13 @@ def add_constant(build: Builder, values: Any) -> Features:
     return add_trees(build, [], join_trees([[-1]], [[-1]], [[0]], [[0.0]]), values)
 
 
-def _on_raw_values(
-    build: Builder, features: Features, nodes: Nodes, left_values: Mapping[int, Any], single_precision: bool
-) -> Nodes:
-    on_sets = set(nodes.slot[list(left_values)].tolist())
-    used = [place for place in nodes.reads.tolist() if place not in on_sets]
+def _on_raw_values(build: Builder, features: Features, nodes: Nodes, single_precision: bool) -> Nodes:
+    if nodes.sums is not None:
+        features, nodes = with_raw_sums(build, features, nodes)
+    on_sets = set(nodes.slot[nodes.set_splits].tolist())
+    if not all(isinstance(features[place], Lookup) for place in on_sets):
+        raise ValueError("A split on a set needs a feature that is a Lookup, such as `build.encode` gives.")
+    used = [place for place in nodes.tested.tolist() if place not in on_sets]
     features, splits, which = list(features), nodes.splits, nodes.slot.take(nodes.splits)
 
     def in_double_precision(limits: Floats) -> Floats:
@@ -106,37 +110,40 @@ def _on_raw_values(
     slots = ints([*(each.slot for each in features), 0]).take(nodes.slot, mode="clip")
     moved = nodes.with_tests(slots, limits)
     is_coded = np.array([isinstance(each, Lookup) for each in features], dtype=bool)
-    if not is_coded[nodes.reads].any():
-        return moved
-    return _with_sets(moved, nodes, features, splits[is_coded[which]], left_values, single_precision)
+    if not is_coded[nodes.tested].any():
+        return moved if nodes.sets is None else replace(moved, set_index=None, sets=None)
+    return _with_sets(moved, nodes, features, splits[is_coded[which]], single_precision)
 
 
-def _with_sets(
-    moved: Nodes, fitted: Nodes, features: Features, coded: Ints, left_values: Mapping[int, Any], single: bool
-) -> Nodes:
-    """Turn the splits at `coded` into sets. Each lists its smaller side, which becomes the left one."""
+def _with_sets(moved: Nodes, fitted: Nodes, features: Features, coded: Ints, single_precision: bool) -> Nodes:
+    """Turn the splits at `coded` into sets of codes. Each lists its smaller side, which becomes the left one."""
     empty_left = np.zeros(len(fitted), dtype=bool) if fitted.empty_left is None else fitted.empty_left
+    given = np.full(len(fitted), -1) if fitted.set_index is None else fitted.set_index
+    outside = outside_of(fitted.sets or [])
     # A forest repeats the same few splits, so each is worked out once. Two numbers sort fastest as one complex.
-    own_set = np.zeros(len(fitted))
-    own_set[list(left_values)] = np.arange(1, len(left_values) + 1)
-    kind = (own_set[coded] * len(features) + fitted.slot[coded]) * 2 + empty_left[coded]
+    kind = (fitted.slot[coded] * (len(outside) + 1) + given[coded] + 1) * 2 + empty_left[coded]
     keys = np.column_stack([kind, np.nan_to_num(fitted.threshold[coded])]).view(np.complex128)[:, 0]
     _, examples, index = np.unique(keys, return_index=True, return_inverse=True)
+    examples = coded[examples]
     sets, flipped = [], []
-    for node in coded[examples].tolist():
-        lookup = features[fitted.slot[node]]
+    for own in np.split(examples, np.flatnonzero(np.diff(fitted.slot[examples])) + 1):
+        lookup = features[fitted.slot[own[0]]]
         assert isinstance(lookup, Lookup)
-        values = lookup.spelled_out()
-        if node in left_values:
-            goes_left = (values[:, None] == left_values[node]).any(axis=1)
-        else:
-            goes_left = (floats(values.astype(np.float32)) if single else values) <= fitted.threshold[node]
-        goes_left[np.isnan(values)] = empty_left[node]
-        n_left = np.count_nonzero(goes_left)
-        flipped.append(n_left == 0 or len(values) > n_left > len(values) / 2)
-        sets.append(np.flatnonzero(goes_left != flipped[-1]))
+        values, is_set = lookup.spelled_out(), given[own] >= 0
+        goes_left = (floats(values.astype(np.float32)) if single_precision else values) <= fitted.threshold[own, None]
+        is_listed = np.isin(values, np.arange(outside.shape[1]))
+        goes_left[is_set] = ~outside[given[own[is_set]]][:, ints(np.where(is_listed, values, -1))]
+        goes_left[:, np.isnan(values)] = empty_left[own, None]
+        n_left = goes_left.sum(axis=1)
+        flipped.append((n_left == 0) | ((n_left < len(values)) & (2 * n_left > len(values))))
+        sets += _marked_in_each_row(goes_left != flipped[-1][:, None])
     set_index, left, right = np.full(len(fitted), -1), fitted.left.copy(), fitted.right.copy()
     set_index[coded] = index
-    swapped = coded[np.array(flipped)[index]]
+    swapped = coded[np.concatenate(flipped)[index]]
     left[swapped], right[swapped] = right[swapped], left[swapped]
     return replace(moved, left=left, right=right, set_index=set_index, sets=sets)
+
+
+def _marked_in_each_row(marks: Bools) -> list[Ints]:
+    places = np.flatnonzero(marks) % marks.shape[1]
+    return [places[start:stop] for start, stop in pairwise([0, *marks.sum(axis=1).cumsum().tolist()])]

@@ -22,6 +22,7 @@ from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
 from socbench.learners.trees.sparse_model_trees import BoostedModelTrees, SparseModelTrees
 from socbench.search.families import Family, GridFamily, SampledGrid
 from socbench.search.problem import MOST_CELLS, Problem
+from socbench.search.reference import REFERENCE
 
 # A random sample that should hold this many rows of a class will hold one.
 _SURELY_SAMPLED = 10
@@ -162,14 +163,14 @@ def _constant(problem: Problem) -> Family:
 def parse_candidates(candidates: Any) -> tuple[list[str], list[GridFamily]]:
     """The families' names, and a family for each `(estimator, param_grid)` pair."""
     if candidates is None:
-        return list(FAMILIES), []
+        return [*FAMILIES, REFERENCE], []
     if not isinstance(candidates, list | tuple) or not candidates:
         raise InputError(
             f"candidates must be a list of family names and (estimator, param_grid) pairs, not {candidates!r}."
         )
     names, pairs = [], []
     for each in candidates:
-        if isinstance(each, str) and each in FAMILIES:
+        if isinstance(each, str) and each in (*FAMILIES, REFERENCE):
             names.append(each)
         elif (
             isinstance(each, list | tuple)
@@ -181,6 +182,7 @@ def parse_candidates(candidates: Any) -> tuple[list[str], list[GridFamily]]:
             pairs.append(GridFamily.of(type(last).__name__, *each))
         else:
             raise InputError(
-                f"{each!r} is no (estimator, param_grid) pair, and none of the families: {', '.join(FAMILIES)}."
+                f"{each!r} is no (estimator, param_grid) pair, and none of the families: "
+                f"{', '.join([*FAMILIES, REFERENCE])}."
             )
     return names, pairs

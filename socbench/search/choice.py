@@ -95,6 +95,10 @@ class Limits:
             ):
                 raise InputError(f"{name} must be a number from {low} to {high}, not {value!r}.")
 
+    @property
+    def has_budget(self) -> bool:
+        return bool(self.max_soc or self.max_size)
+
     def affords(self, soc: Any, size: Any) -> Any:
         return (soc <= (self.max_soc or inf)) & (size <= (self.max_size or inf))
 
@@ -103,10 +107,26 @@ def choose(
     results: pd.DataFrame, limits: Limits, *, relative: bool, cost: str = "soc", overlap: float = 0.25
 ) -> pd.Series:
     """The cheapest candidate that meets the limits."""
+    return qualifying(results, limits, relative=relative, cost=cost, overlap=overlap).iloc[0]
+
+
+def qualifying(
+    results: pd.DataFrame,
+    limits: Limits,
+    *,
+    relative: bool,
+    cost: str = "soc",
+    overlap: float = 0.25,
+    uncounted: pd.Series | None = None,
+) -> pd.DataFrame:
+    """The candidates that meet the limits, cheapest first.
+
+    An `uncounted` candidate is within no budget. Without one it can be the best, and then none may qualify.
+    """
     ranked = by_cost(results, cost)
     if ranked.empty:
         raise NoCandidateError("No candidate finished every fold with a count.")
-    if limits.max_soc or limits.max_size:
+    if limits.has_budget:
         if not (affordable := limits.affords(ranked[cost], ranked["size"])).any():
             raise NoCandidateError(f"No candidate is within the budget. The nearest is {_about(ranked.iloc[0], cost)}.")
         ranked = ranked[affordable]
@@ -116,12 +136,14 @@ def choose(
             raise NoCandidateError(
                 f"No candidate reaches the score {limits.min_score}. The nearest is {_about(best, cost)}."
             )
-        return ranked.iloc[at_least(scores, limits.min_score).argmax()]
+        return ranked.loc[at_least(scores, limits.min_score)]
+    if uncounted is not None and not limits.has_budget and uncounted["score"] > best["score"]:
+        best = uncounted
     if limits.confidence:
         if len(best["fold_scores"]) < 2:
             raise InputError("confidence needs at least two folds.")
         scores = best["score"] - drops(ranked, best, False, overlap, limits.confidence)["drop_high"]
-    return ranked.iloc[at_least(scores, lowest_score(best["score"], limits.max_drop, relative)).argmax()]
+    return ranked.loc[at_least(scores, lowest_score(best["score"], limits.max_drop, relative))]
 
 
 def _about(row: pd.Series, cost: str) -> str:

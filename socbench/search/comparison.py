@@ -1,13 +1,21 @@
 """Compare a search's candidates by its metric, with each wild fold counted as a typical one."""
 
+from collections.abc import Hashable
 from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from socbench.search.choice import Limits, choose, drops, frontier_with
+from socbench.search.choice import Limits, choose, drops, frontier_with, most_accurate, qualifying
 from socbench.search.scoring import Metric
+
+# A candidate is nearly as cheap within this share of the cheapest one's count, or within one split's operations.
+_NEARLY_SHARE, _NEARLY_OPERATIONS = 0.1, 2
+# It is then preferred if it stores this many times fewer numbers.
+_MUCH_SMALLER = 4
+# So few numbers fit anywhere, and storing fewer is worth no operation.
+_TRIVIAL_SIZE = 200
 
 
 @dataclass
@@ -21,21 +29,42 @@ class Comparison:
         return self.metric.comparable(scores, self.task)
 
     def choice(self, results: pd.DataFrame, limits: Limits) -> pd.Series:
-        # A score that is asked for is a plain mean.
-        rows = self._compared(results) if limits.min_score is None else results
-        if outgrown := self._outgrown(limits):
-            rows = rows.drop(index=outgrown)
-        relative = self.metric.is_relative(results["score"])
-        return results.loc[choose(rows, limits, relative=relative, overlap=self.overlap).name]
+        """Where nothing comes near enough to a reference that has no count, the most accurate that has one."""
+        rows, relative = self._eligible(results, limits), self.metric.is_relative(results["score"])
+        if (qualified := self._qualified(rows, limits, relative)).empty:
+            return results.loc[choose(rows, Limits(), relative=relative).name]
+        return results.loc[_cheap_and_small(qualified)]
+
+    def is_out_of_reach(self, results: pd.DataFrame, limits: Limits) -> bool:
+        """Whether no candidate with a count meets the limits."""
+        rows, relative = self._eligible(results, limits), self.metric.is_relative(results["score"])
+        return bool(self._qualified(rows, limits, relative).empty)
+
+    def drop_from(self, results: pd.DataFrame, best: Hashable) -> pd.DataFrame:
+        """Each finished candidate's drop from that row, with its paired 95% interval."""
+        compared = self._compared(results)
+        return drops(
+            compared, compared.loc[[best]].iloc[0], self.metric.is_relative(results["score"]), self.overlap, 0.975
+        )
 
     def marked(self, results: pd.DataFrame, limits: Limits, chosen: int) -> tuple[pd.DataFrame, pd.DataFrame]:
         """The results with their drops and their marks of the budget, and those of them that are on the frontier."""
         compared = self._compared(results)
-        best, relative = compared.loc[self.choice(results, Limits()).name], self.metric.is_relative(results["score"])
+        best = most_accurate(compared, "soc").name
         is_within = limits.affords(results["soc"], results["size"]).fillna(True).astype(bool)
         over_budget = ~is_within | results.index.isin(self._outgrown(limits))
-        results = results.assign(**drops(compared, best, relative, self.overlap, 0.975), over_budget=over_budget)
+        results = results.assign(**self.drop_from(results, best), over_budget=over_budget)
         return results, results.loc[frontier_with(compared, "soc", over_budget, chosen).index]
+
+    def _eligible(self, results: pd.DataFrame, limits: Limits) -> pd.DataFrame:
+        # A score that is asked for is a plain mean.
+        rows = self._compared(results) if limits.min_score is None else results
+        return rows.drop(index=outgrown) if (outgrown := self._outgrown(limits)) else rows
+
+    def _qualified(self, rows: pd.DataFrame, limits: Limits, relative: bool) -> pd.DataFrame:
+        uncounted = rows[(rows["status"] == "ok") & rows["soc"].isna()]
+        reference = uncounted.iloc[0] if len(uncounted) else None
+        return qualifying(rows, limits, relative=relative, overlap=self.overlap, uncounted=reference)
 
     def _outgrown(self, limits: Limits) -> list[int]:
         """The candidates whose refit broke one of these budgets."""
@@ -48,3 +77,14 @@ class Comparison:
         if rows.empty or np.array_equal(comparable := self.comparable(scores), scores):
             return rows
         return rows.assign(score=comparable.mean(axis=1), fold_scores=comparable.tolist())
+
+
+def _cheap_and_small(ranked: pd.DataFrame) -> Any:
+    """The label of the first, unless one that is nearly as cheap is much smaller."""
+    cheapest = ranked["soc"].iloc[0]
+    sizes = ranked.loc[ranked["soc"] <= cheapest + max(_NEARLY_SHARE * cheapest, _NEARLY_OPERATIONS), "size"]
+    chosen = sizes.index[0]
+    for label, size in sizes.items():
+        if sizes[chosen] > _TRIVIAL_SIZE and _MUCH_SMALLER * size <= sizes[chosen]:
+            chosen = label
+    return chosen

@@ -3,7 +3,6 @@
 import warnings
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from math import inf, nan
 from numbers import Real
 from time import time
@@ -16,6 +15,7 @@ from sklearn.utils import ClassifierTags, RegressorTags, check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, column_or_1d
 
+from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
 from socbench.errors import InputError
 from socbench.readers import Builder, Features, Outcome, model_reader, read_model
@@ -26,21 +26,19 @@ from socbench.search.evaluation import OUT_OF_TIME, Entry, Evaluation
 from socbench.search.failures import report_failures
 from socbench.search.families import Family, GridFamily
 from socbench.search.folds import Fold
-from socbench.search.inputs import check_scored_class, check_target, checked_rows
+from socbench.search.inputs import check_reference, check_scored_class, check_target, checked_rows
 from socbench.search.positive import Positive
 from socbench.search.problem import Problem, Survey
 from socbench.search.racing import Race
 from socbench.search.rare_classes import usable_splits
+from socbench.search.reference import REFERENCE, ReferenceFamily, with_reference
+from socbench.search.refitting import Refitter, SharedFits
 from socbench.search.scoring import stated_task, task_and_metric
 from socbench.search.splitting import Split, folds_of, with_fewer_test_rows
-from socbench.search.trials import refit
-from socbench.search.workers import workers
 from socbench.tables.copies import with_copies
 
 # The rest of a time limit is left for the refit.
 _SEARCHING_SHARE = 0.85
-# Even past the limit, a refit gets this many times as long as a fold's fits took, and at least these seconds.
-_REFIT_PATIENCE, _LEAST_REFIT_SECONDS = 4, 2
 
 
 def _choice_has(method: str) -> Any:
@@ -60,7 +58,7 @@ class TradeoffSearchCV(BaseEstimator):
     candidates : list, default=None
         Family names, `(estimator, param_grid)` pairs, or both; by default every named family that suits the
         task. Named families take raw tables, with text and empty cells. A pair gets `X` untouched.
-        A constant prediction is always a candidate.
+        A constant prediction is always a candidate. The default also has the family "reference", a strong model.
     max_drop : float, default=0.02
         How far below the best the choice may score: a share of an error, or points of a score up to 1.
         A fold in which every candidate's error is huge, as with one wild target, counts as a typical fold.
@@ -88,6 +86,9 @@ class TradeoffSearchCV(BaseEstimator):
         Of two classes, the one that a score such as "f1" is about, and whose probability a worksheet shows.
     threshold : float, default=None
         Every candidate predicts `positive` from this probability on, and is scored that way.
+    reference : estimator, default=None
+        Takes the place of the strong model that sets the best score and teaches the cheap ones. A clone of it is
+        fitted on `X` untouched, and is stopped at a time limit, like a pair. Without a reader it cannot be chosen.
 
     Attributes
     ----------
@@ -95,6 +96,8 @@ class TradeoffSearchCV(BaseEstimator):
         Every candidate, and those that beat all cheaper ones. `drop` is in the unit of `max_drop`, and
         `drop_low` to `drop_high` is its paired 95% interval. `over_budget` marks those that break a budget.
         The frontier also has the choice, and those that beat all cheaper ones within the budgets.
+    reference_ : Series or None
+        The reference's row of `results_`, if it is a candidate.
     best_estimator_ : estimator
         The choice, fitted on all the rows.
     best_index_, best_params_, best_score_ :
@@ -131,6 +134,7 @@ class TradeoffSearchCV(BaseEstimator):
         verbose: int = 0,
         positive: Any = None,
         threshold: float | None = None,
+        reference: Any = None,
     ) -> None:
         self.candidates = candidates
         self.max_drop = max_drop
@@ -146,14 +150,20 @@ class TradeoffSearchCV(BaseEstimator):
         self.verbose = verbose
         self.positive = positive
         self.threshold = threshold
+        self.reference = reference
 
-    def fit(self, X: Any, y: Any, groups: Any = None, *, survey: Survey | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, groups: Any = None, *, survey: Survey | None = None, shared: SharedFits | None = None
+    ) -> Self:
         """Search, choose, and refit the choice on all the rows.
 
         A `survey` of a larger table, such as `X` with its holdout, takes the place of that of `X`.
+        `shared` is as for `rebuild`.
         """
         deadline, limits = self._deadline(), self._limits()
         names, pairs = parse_candidates(self.candidates)
+        # The user's reference takes the place of ours, and needs no table.
+        names = [name for name in names if name != REFERENCE or self.reference is None]
         X, y = self._take_in(X, y, names, pairs)
         # Pairs take whatever their own pipelines do, which need not be a table.
         survey = (survey or Survey.of(X)) if names else Survey([], (), {})
@@ -161,7 +171,7 @@ class TradeoffSearchCV(BaseEstimator):
         splits = self._split(X, y, groups, seed, has_pairs=bool(pairs))
         named = self._plan(names, survey, y, seed)
         self._evaluate(self._entries(named, pairs, X, y, splits), pairs, deadline)
-        return self._choose_and_refit(X, y, limits, deadline)
+        return self._choose_and_refit(X, y, limits, deadline, shared or SharedFits())
 
     def select(
         self, X: Any, y: Any, max_drop: Any = ..., min_score: Any = None, max_soc: Any = ..., max_size: Any = ...
@@ -175,7 +185,7 @@ class TradeoffSearchCV(BaseEstimator):
         limits = replace(self._limits(), **{name: value for name, value in given.items() if value is not ...})
         X, y = checked_rows(self, X, y, reset=False, as_table=bool(self._kinds))
         check_target(y, self.task_)
-        return self._choose_and_refit(X, y, limits, self._deadline())
+        return self._choose_and_refit(X, y, limits, self._deadline(), SharedFits())
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -211,25 +221,27 @@ class TradeoffSearchCV(BaseEstimator):
     def classes_(self) -> Any:
         return self.best_estimator_.classes_
 
+    @property
+    def reference_(self) -> pd.Series | None:
+        rows = self.results_[self.results_["family"] == REFERENCE]
+        return rows.iloc[0] if len(rows) else None
+
+    def drops_from(self, index: int) -> pd.DataFrame:
+        """`drop`, `drop_low` and `drop_high` as in `results_`, but from the candidate in that row."""
+        return self._comparison.drop_from(self.results_, index)
+
     def choice(self, limits: Limits) -> pd.Series:
         """The row of `results_` that these limits would choose."""
         return self._comparison.choice(self.results_, limits)
 
-    def rebuild(self, index: int, X: Any, y: Any, deadline: float = inf) -> Any:
+    def rebuild(self, index: int, X: Any, y: Any, deadline: float = inf, shared: SharedFits | None = None) -> Any:
         """Fit the candidate in that row of `results_`. The search's own choice stays as it is.
 
-        A pair that is still not fitted well after the `deadline` raises TimeoutError.
+        Calls on the same rows that are given one `shared` fit the reference and make its lesson only once.
+        An estimator of the user's that is still not fitted well after the `deadline` raises TimeoutError.
         """
-        batch, fold = self._batches[index], Fold(X, np.asarray(y))
-        if self._is_encoded[index]:
-            fold = fold.encoded(self._kinds)
-        is_limited = deadline < inf and not batch.may_be_dropped and batch.name != "constant"
-        # The time of a shared fit is booked on one of the candidates that share it.
-        seconds = self.results_.loc[[other is batch for other in self._batches], "fit_time"].sum()
-        with workers(1, batch if is_limited else None) as run:
-            deadline = max(deadline, time() + max(_REFIT_PATIENCE * seconds, _LEAST_REFIT_SECONDS))
-            [model] = run([partial(refit, batch, self.results_.loc[index, "params"], fold)], deadline)
-        return fold.from_raw_columns(model)
+        params = self.results_.loc[index, "params"]
+        return self._refitter.model(self._sources[index], params, X, y, shared or SharedFits(), deadline)
 
     def _limits(self) -> Limits:
         return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence)
@@ -244,9 +256,12 @@ class TradeoffSearchCV(BaseEstimator):
     def _take_in(self, X: Any, y: Any, names: list[str], pairs: list[GridFamily]) -> tuple[Any, Any]:
         """Check the rows, and settle what is predicted and how it is scored."""
         X, labels = checked_rows(self, X, y, reset=True, as_table=bool(names))
+        if self.reference is not None:
+            check_reference(self.reference, stated_task(self.task, self.scoring, _estimators(pairs)), labels)
+        estimators = _estimators(pairs, self.reference)
         # A Series can say by its type that it holds classes.
         self.task_, self.metric_ = task_and_metric(
-            y if isinstance(y, pd.Series) else labels, self.task, self.scoring, _estimators(pairs), self.positive
+            y if isinstance(y, pd.Series) else labels, self.task, self.scoring, estimators, self.positive
         )
         self.scoring_ = self.metric_.name
         check_target(labels, self.task_)
@@ -257,7 +272,7 @@ class TradeoffSearchCV(BaseEstimator):
     def _split(self, X: Any, y: Any, groups: Any, seed: int, has_pairs: bool) -> list[Split]:
         # With a number of folds, pairs get exactly those of GridSearchCV.
         if self.cv is None or (isinstance(self.cv, int) and not has_pairs):
-            groups = with_copies(groups, X, y)
+            groups = with_copies(groups, in_pandas(X), y)
         splits = folds_of(self.cv, X, y, self.task_, groups, seed)
         if self.task_ == "classification":
             splits = usable_splits(splits, y, self.metric_, warn=self.cv is not None)
@@ -268,31 +283,35 @@ class TradeoffSearchCV(BaseEstimator):
     def _plan(self, names: list[str], survey: Survey, y: Any, seed: int) -> list[Family]:
         self._kinds = survey.kinds
         problem = Problem.of(survey, y, self.task_, self.metric_, seed, self._positive)
-        return families_for(names, replace(problem, is_asked_for=self.candidates is not None))
+        problem = replace(problem, is_asked_for=self.candidates is not None, max_size=self.max_size)
+        named = families_for([name for name in names if name != REFERENCE], problem)
+        is_listed = REFERENCE in names or self.reference is not None
+        return with_reference(named, ReferenceFamily.for_problem(problem, self.reference, is_listed))
 
     def _entries(self, named: list[Family], pairs: list[GridFamily], X: Any, y: Any, splits: Any) -> list[Entry]:
-        raw = [Fold.of(X, y, split) for split in splits] if pairs else []
+        raw = [Fold.of(X, y, split) for split in splits] if pairs or self.reference is not None else []
         encoded = [Fold.of(X, y, split).encoded(self._kinds) for split in splits] if self._kinds else raw
         # A fit that has to be stopped would take the others of its job with it.
         pairs = [replace(pair, shares_first_steps=not self.time_limit, positive=self._positive) for pair in pairs]
-        return [*((family, encoded) for family in named), *((pair, raw) for pair in pairs)]
+        entries = [(each, raw if isinstance(each, ReferenceFamily) and each.is_users else encoded) for each in named]
+        return [*entries, *((pair, raw) for pair in pairs)]
 
     def _evaluate(self, entries: list[Entry], pairs: list[GridFamily], deadline: float) -> None:
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
-        stoppable = (pairs, self.metric_.scorer) if pairs and self.time_limit else None
+        own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
+        stoppable = (own, self.metric_.scorer) if own and self.time_limit else None
         evaluation = Evaluation(entries, self.metric_.scorer, race=race)
         results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
-        report_failures(results, [batch.may_be_dropped for batch, _ in sources])
-        self._batches = [batch for batch, _ in sources]
-        self._is_encoded = [folds[0].preparation is not None for _, folds in sources]
+        report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())
+        self._sources, self._refitter = sources, Refitter(self._kinds, evaluation.teacher())
         self.results_, self.timed_out_ = results, bool((results["reason"] == OUT_OF_TIME).any())
 
-    def _choose_and_refit(self, X: Any, y: Any, limits: Limits, deadline: float) -> Self:
+    def _choose_and_refit(self, X: Any, y: Any, limits: Limits, deadline: float, shared: SharedFits) -> Self:
         self._comparison.refit_counts = counts = {}
         while True:
             index = int(self.choice(limits).name)
             try:
-                model = self.rebuild(index, X, y, deadline)
+                model = self.rebuild(index, X, y, deadline, shared)
             except TimeoutError:
                 self.results_.loc[index, ["score", "status", "reason"]] = nan, "dropped", f"{OUT_OF_TIME} in its refit"
                 self.timed_out_ = True
@@ -301,16 +320,33 @@ class TradeoffSearchCV(BaseEstimator):
             counts[index] = calculation.count().total(), calculation.size()
             if limits.affords(*counts[index]):
                 break
-        if self._is_encoded[index]:
+        if self._sources[index].is_encoded:
             whole = calculation_of(model)
             model[0].used_ = whole.columns_read_by(whole.all_steps)
         row, self.limits_ = self.results_.loc[index], limits
         self.best_estimator_, (self.best_soc_, self.best_size_) = model, counts[index]
         self.best_index_, self.best_params_, self.best_score_ = index, row["params"], float(row["score"])
         self.results_, self.frontier_ = self._comparison.marked(self.results_, limits, index)
-        if self.timed_out_ and set(self.results_.query("status == 'ok'")["family"]) == {"constant"}:
-            warnings.warn(f"Only the constant finished within time_limit={self.time_limit}.", stacklevel=3)
+        if caution := self._caution():
+            warnings.warn(caution, stacklevel=3)
         return self
+
+    def _caution(self) -> str:
+        """Where the choice is not what the limits promise."""
+        reference, chosen = self.reference_, self.results_.loc[self.best_index_]
+        if self.timed_out_ and set(self.results_.query("status == 'ok'")["family"]) == {"constant"}:
+            return f"Only the constant finished within time_limit={self.time_limit}."
+        if self.reference is not None and reference is not None and reference["status"] == "dropped":
+            return f"The reference did not finish within time_limit={self.time_limit}. The drop is measured without it."
+        if self._comparison.is_out_of_reach(self.results_, self.limits_):
+            is_relative = self.metric_.is_relative(self.results_["score"])
+            gap = f"{100 * chosen['drop']:.1f}{'%' if is_relative else ' points'}"
+            surely = f" at confidence={self.limits_.confidence}" if self.limits_.confidence else ""
+            return (
+                f"The reference cannot be counted, and nothing that can is within max_drop={self.limits_.max_drop} "
+                f"of it{surely}. Chose the most accurate, {chosen['id']}, which is {gap} behind."
+            )
+        return ""
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "results_")
@@ -318,8 +354,9 @@ class TradeoffSearchCV(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags, task = super().__sklearn_tags__(), getattr(self, "task_", None)
         # Bad arguments are for `fit` to report.
-        with suppress(InputError):
-            task = task or stated_task(self.task, self.scoring, _estimators(parse_candidates(self.candidates)[1]))
+        with suppress(InputError, AttributeError, TypeError):
+            estimators = _estimators(parse_candidates(self.candidates)[1], self.reference)
+            task = task or stated_task(self.task, self.scoring, estimators)
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
         if task == "classification":
             tags.estimator_type, tags.classifier_tags = "classifier", ClassifierTags()
@@ -329,8 +366,8 @@ class TradeoffSearchCV(BaseEstimator):
         return tags
 
 
-def _estimators(pairs: list[GridFamily]) -> list[Any]:
-    return [pair.estimator for pair in pairs]
+def _estimators(pairs: list[GridFamily], reference: Any = None) -> list[Any]:
+    return [each for each in (*(pair.estimator for pair in pairs), reference) if each is not None]
 
 
 @model_reader.register

@@ -7,17 +7,24 @@ import pandas as pd
 from sklearn.exceptions import FitFailedWarning
 
 from socbench.errors import NoCandidateError
+from socbench.search.reference import REFERENCE
 
 
-def report_failures(results: pd.DataFrame, is_named: list[bool]) -> None:
-    """Raise if nothing but the constant is left, and else warn of the user's own candidates that failed."""
+def report_failures(results: pd.DataFrame, is_named: list[bool], reference_failure: str) -> None:
+    """Raise if nothing but the constant is left, and else warn if the reference or a user's candidate failed."""
     is_failed, is_constant = results["status"] == "failed", results["family"] == "constant"
     others = results if is_constant.all() else results[~is_constant]
     if is_failed[others.index].all():
         raise NoCandidateError(f"Every candidate failed. {_commonest_failure(others)}")
     if is_failed.any() and not (results["status"] == "ok").any():
         raise NoCandidateError(f"No candidate finished. {_commonest_failure(results[is_failed])}")
-    if len(own := results[is_failed & ~is_constant & ~np.array(is_named)]):
+    is_reference = results["family"] == REFERENCE
+    if reference_failure:
+        loss = "the drop is measured without it and " if is_failed[is_reference].any() else ""
+        what = "The reference" if loss else "The reference's lesson"
+        message = f"{what} failed, so {loss}no model learns from it. It raised {reference_failure}"
+        warnings.warn(message, FitFailedWarning, stacklevel=4)
+    if len(own := results[is_failed & ~is_constant & ~is_reference & ~np.array(is_named)]):
         causes = [_commonest_failure(rows) for _, rows in own.groupby("family", sort=False)]
         lines = [f"{len(own):,} of your candidates failed, and `results_` has their reasons.", *causes]
         warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=4)

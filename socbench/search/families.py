@@ -30,6 +30,11 @@ class Family(ABC):
 
     name: str
 
+    @property
+    def is_taught(self) -> bool:
+        """Whether it needs a fold that has the reference's lesson."""
+        return False
+
     @abstractmethod
     def batches(self) -> Sequence["Batch"]:
         """Batches that share no work, and so can run on different cores."""
@@ -191,6 +196,10 @@ class PathFamily(Batch):
     settings: Params
     may_be_dropped: bool = True
 
+    @property
+    def is_taught(self) -> bool:
+        return bool(self.settings.get("taught", self.model.taught))
+
     def params(self, place: int) -> Params:
         return {self.model.path_parameter: place} | self.settings
 
@@ -198,10 +207,12 @@ class PathFamily(Batch):
         return [self.model.place]
 
     def candidates(self, fold: Fold) -> Candidates:
-        return ((model.place, model) for model in copy(self.model).set_params(**self.settings).path(fold.X, fold.y))
+        path = copy(self.model).set_params(**self.settings).path(fold.X, fold.y, fold.lesson)
+        return ((model.place, model) for model in path)
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
-        return self.model.at(params[self.model.path_parameter]).set_params(**self.settings).fit(fold.X, fold.y)
+        model = self.model.at(params[self.model.path_parameter]).set_params(**self.settings)
+        return model.fit(fold.X, fold.y, fold.lesson)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.schema import Column
+from socbench.learners.teacher.lesson import Lesson
 from socbench.readers import Builder, Features, input_columns, read, read_model, read_step
 from socbench.readers.building.assembly import assemble
 from socbench.tables.encoding import TableEncoder
@@ -17,13 +18,17 @@ from socbench.tables.encoding import TableEncoder
 
 @dataclass(frozen=True)
 class Fold:
-    """Training and test rows, both already passed through the fitted `preparation`, if any."""
+    """Training and test rows, both already passed through the fitted `preparation`, if any.
+
+    Only a taught family's fold has the `lesson`, which comes from the training rows alone.
+    """
 
     X: Any
     y: Any
     X_test: Any = None
     y_test: Any = None
     preparation: Any = None
+    lesson: Lesson | None = None
 
     @classmethod
     def of(cls, X: Any, y: Any, split: tuple[Any, Any]) -> "Fold":

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import is_classifier, is_regressor
 from sklearn.utils import indexable
 from sklearn.utils.validation import column_or_1d, validate_data
 
@@ -20,7 +21,8 @@ def checked_rows(search: Any, X: Any, y: Any, reset: bool, as_table: bool) -> tu
     """`X` in a form that can be indexed, and the target as an array. `reset` is as for `validate_data`."""
     if y is None:
         raise InputError("TradeoffSearchCV requires y to be passed, but the target y is None.")
-    if as_table and not isinstance(X := in_pandas(X), pd.DataFrame):
+    # A frame of polars stays one, for the user's own estimators.
+    if as_table and not hasattr(X, "get_columns") and not isinstance(X := in_pandas(X), pd.DataFrame):
         X = as_frame(X).infer_objects().to_numpy()
     validate_data(search, X, skip_check_array=True, reset=reset)
     y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
@@ -46,6 +48,24 @@ def check_target(y: Any, task: str) -> None:
         raise InputError(f"The target has only one class, {y[:1].tolist()[0]!r}.")
     if n_classes > _MOST_CLASSES:
         raise InputError(f"The target has {n_classes:,} classes, and the limit is {_MOST_CLASSES:,}.")
+
+
+def check_reference(reference: Any, task: str | None, y: Any) -> None:
+    """`task` is what the other arguments say, if anything."""
+    needs = ("fit", "predict", "get_params", "__sklearn_tags__")
+    if isinstance(reference, type) or not all(hasattr(reference, name) for name in needs):
+        raise InputError(
+            f"reference must be a scikit-learn estimator or pipeline that predicts, such as SVR(), not {reference!r}."
+        )
+    if not (is_classifier(reference) or is_regressor(reference)):
+        raise InputError(f"The reference must be a classifier or a regressor, and {reference!r} is neither.")
+    kind, own = ("classifier", "classification") if is_classifier(reference) else ("regressor", "regression")
+    if task not in (None, own):
+        raise InputError(f"The reference is a {kind}, but task, scoring or the candidates ask for a {task}.")
+    try:
+        check_target(y, own)
+    except InputError as error:
+        raise InputError(f"The reference is a {kind}. {error}") from None
 
 
 def check_scored_class(y: Any, metric: Metric, positive: Positive | None) -> None:

@@ -59,6 +59,7 @@ class Problem:
     has_wild_group: bool
     options: dict[str, Any]
     is_asked_for: bool = True  # whether the user named the family
+    max_size: int | None = None  # the search's budget of stored numbers
 
     @classmethod
     def of(

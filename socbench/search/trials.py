@@ -5,7 +5,7 @@ import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cache
+from functools import cache, partial
 from math import isfinite, nan
 from time import perf_counter, time
 from typing import Any
@@ -14,8 +14,11 @@ import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
+from socbench.errors import UnsupportedModelError
+from socbench.learners.teacher.lesson import Lesson
 from socbench.search.families import Batch, Family, Params
 from socbench.search.folds import Fold
+from socbench.search.reference import ReferenceFamily
 from socbench.search.scoring import Scorer
 
 # A fitted model's counts, by their columns in the results table. It leaves out those that the model has not.
@@ -44,6 +47,8 @@ class Attempt:
     trials: dict[int, Trial] = field(default_factory=dict)
     reached: set[int] = field(default_factory=set)
     failure: str = ""
+    lesson: Lesson | None = None  # of the reference
+    seconds: float = 0.0  # that the reference took, with its lesson
 
 
 def candidate_id(family: str, params: Params) -> str:
@@ -66,19 +71,14 @@ def try_batch(
     attempt = Attempt()
     if time() > deadline:
         return attempt
-    with as_in_any_process(), warnings.catch_warnings(record=True, action="ignore") as caught:
-        # The caller's filters could turn a warning into a failure, and would do so in its own process only.
-        warnings.simplefilter("always", ConvergenceWarning)
+    with _watching_convergence() as caught:
         started = perf_counter()
         try:
             for place, model in batch.candidates(fold):
                 attempt.reached.add(place)
                 if wanted is None or place in wanted:
                     trial = attempt.trials[place] = Trial(perf_counter() - started, converged=_converged(caught))
-                    try:
-                        _measure(trial, model, fold, scorer, counter)
-                    except Exception as error:
-                        trial.failure = _described(error)
+                    _measure(trial, model, fold, scorer, counter)
                     caught.clear()
                     started = perf_counter()
                 if time() > deadline or (wanted is not None and wanted <= attempt.reached):
@@ -86,6 +86,47 @@ def try_batch(
         except Exception as error:
             attempt.failure = _described(error)
     return attempt
+
+
+def try_reference(
+    reference: ReferenceFamily, fold: Fold, encoded: Fold | None, scorer: Scorer, counter: Counter, deadline: float
+) -> Attempt:
+    """Fit it once, for its trial and, given the students' `encoded` fold, its lesson. The model is not sent back.
+
+    If its trial or its lesson fails, the attempt's `failure` is the cause, for the students.
+    """
+    attempt, called = Attempt(), time()
+    if called > deadline:
+        return attempt
+    with _watching_convergence() as caught:
+        started = perf_counter()
+        try:
+            model = reference.rebuild({}, fold)
+            if reference.is_listed:
+                trial = attempt.trials[0] = Trial(perf_counter() - started, converged=_converged(caught))
+                _measure(trial, model, fold, scorer, partial(_if_countable, counter) if reference.is_users else counter)
+                attempt.reached, attempt.failure = {0}, trial.failure
+            if encoded and not attempt.failure and time() <= deadline:
+                attempt.lesson = reference.lesson(model, fold, encoded)
+        except Exception as error:
+            attempt.failure = _described(error)
+    attempt.seconds = time() - called
+    return attempt
+
+
+def _if_countable(counter: Counter, model: Any, fold: Fold) -> dict[str, int]:
+    try:
+        return counter(model, fold)
+    except UnsupportedModelError:
+        return {}
+
+
+@contextmanager
+def _watching_convergence() -> Iterator[list[warnings.WarningMessage]]:
+    with as_in_any_process(), warnings.catch_warnings(record=True, action="ignore") as caught:
+        # The caller's filters could turn a warning into a failure, and would do so in its own process only.
+        warnings.simplefilter("always", ConvergenceWarning)
+        yield caught
 
 
 def _converged(caught: list[warnings.WarningMessage]) -> bool:
@@ -97,14 +138,17 @@ def _described(error: Exception) -> str:
 
 
 def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer, counter: Counter) -> None:
-    if isinstance(model, Exception):
-        raise model
-    started = perf_counter()
-    trial.score = float(scorer(model, fold.X_test, fold.y_test))
-    trial.score_time = perf_counter() - started
-    if not isfinite(trial.score):
-        raise ValueError(f"the score is {trial.score}")
-    trial.counts = counter(model, fold)
+    try:
+        if isinstance(model, Exception):
+            raise model
+        started = perf_counter()
+        trial.score = float(scorer(model, fold.X_test, fold.y_test))
+        trial.score_time = perf_counter() - started
+        if not isfinite(trial.score):
+            raise ValueError(f"the score is {trial.score}")
+        trial.counts = counter(model, fold)
+    except Exception as error:
+        trial.failure = _described(error)
 
 
 @cache
@@ -124,3 +168,9 @@ def refit(family: Family, params: Params, fold: Fold) -> Any:
     """Fit one candidate again. The results table already says which ones stop at their iteration limit."""
     with as_in_any_process(), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return family.rebuild(params, fold)
+
+
+def teach(reference: ReferenceFamily, model: Any, fold: Fold, encoded: Fold) -> Lesson:
+    """The lesson for a refit. What the reference says of rows that the user never gave is no use to the user."""
+    with as_in_any_process(), warnings.catch_warnings(action="ignore"):
+        return reference.lesson(model, fold, encoded)

@@ -1,0 +1,75 @@
+"""The reference: the strong model that sets the best score, and teaches the cheap ones."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.base import clone
+
+from socbench.calculation.arrays import Floats
+from socbench.errors import InputError
+from socbench.learners.teacher.lesson import Lesson, lesson_of
+from socbench.learners.teacher.reference import Reference
+from socbench.search.decoding import decoded
+from socbench.search.families import Family, GridFamily
+from socbench.search.folds import Fold
+from socbench.search.problem import Problem
+
+REFERENCE = "reference"
+# Against a time limit these go before the reference, so that even a short search has useful models.
+_QUICK_FAMILIES = ("constant", "linear", "tree", "model_tree", "scorecard")
+
+
+@dataclass(frozen=True)
+class ReferenceFamily(GridFamily):
+    """A grid of one point. Ours takes encoded rows, and the user's takes them raw."""
+
+    is_users: bool = field(kw_only=True)
+    is_listed: bool = field(kw_only=True)  # as a candidate; otherwise it only teaches
+    classes: Sequence[Any] = field(kw_only=True)  # none for a regression
+    seed: int = field(kw_only=True)
+
+    @classmethod
+    def for_problem(cls, problem: Problem, estimator: Any, is_listed: bool) -> "ReferenceFamily":
+        """`estimator` is the user's, or None for ours, which has the threshold among its options."""
+        is_users = estimator is not None
+        return cls(
+            REFERENCE,
+            clone(estimator) if is_users else Reference(**problem.options),
+            [{}],
+            positive=problem.positive if is_users else None,
+            is_users=is_users,
+            is_listed=is_listed,
+            classes=problem.options.get("classes", ()),
+            seed=problem.options["random_state"],
+        )
+
+    def lesson(self, model: Any, fold: Fold, encoded: Fold) -> Lesson:
+        """Of a `model` that was fitted on the `fold`. `encoded` holds the same rows as the students take them."""
+        teacher = partial(self._users_answers, model, fold, encoded) if self.is_users else model.answers
+        n_codes = np.array([column.n_codes for column in encoded.preparation.columns_], dtype=np.intp)
+        return lesson_of(teacher, encoded.X, n_codes, np.random.RandomState(self.seed))
+
+    def _users_answers(self, model: Any, fold: Fold, encoded: Fold, X: Floats) -> Floats:
+        rows = decoded(X, fold.X, encoded.X, np.random.default_rng(self.seed))
+        classes = np.asarray(self.classes)[:, None]
+        if not len(classes):
+            answers = np.ravel(model.predict(rows))[None]
+        elif hasattr(model, "predict_proba"):
+            # Its training rows may lack a class.
+            answers = (classes == np.asarray(model.classes_)) @ np.asarray(model.predict_proba(rows)).T
+        else:
+            answers = classes == np.ravel(model.predict(rows))
+        if not np.isfinite(answers := np.asarray(answers, dtype=np.float64)).all():
+            raise InputError("A row that lies between the training rows got NaN or infinity for an answer")
+        return np.asarray(answers)
+
+
+def with_reference(named: Sequence[Family], reference: ReferenceFamily) -> list[Family]:
+    """The families in the order that a time limit follows. A reference that would have no use is left out."""
+    if not (reference.is_listed or any(family.is_taught for family in named)):
+        return list(named)
+    quick = [family for family in named if family.name in _QUICK_FAMILIES and not family.is_taught]
+    return [*quick, reference, *(family for family in named if not any(family is each for each in quick))]

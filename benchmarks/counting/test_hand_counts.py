@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from counting.given_trees import GivenTrees, Leaf, Looked, Scaled, Split
 from expectations import expected
 from sklearn.compose import TransformedTargetRegressor, make_column_transformer
 from sklearn.dummy import DummyRegressor
@@ -23,6 +24,15 @@ TWO, y = TEN[:, :2], np.abs(TEN[:, 0] - 1) + TEN[:, 1] ** 2 / 10
 THREE_CLASSES = np.digitize(TEN[:, 0], [0.5, 1.5])
 COLOURED = pd.DataFrame({"x": TEN[:, 0], "colour": ["red", "green", "blue", "red"] * 50})
 one_hot = make_column_transformer((OneHotEncoder(), ["colour"]), remainder="passthrough")
+SHAPED = COLOURED.assign(z=TEN[:, 1], shape=["round", "flat"] * 100)
+BY_COLOUR, BY_SHAPE = Looked(1, {"red": 0.5, "green": 2, "blue": -1}), Looked(3, {"round": 1, "flat": 3})
+# To the left, one sum of three terms. To the right, the deeper path: two splits on x alone.
+DEAR_OR_DEEP = Split(
+    0,
+    0.0,
+    Split(0, 1.0, Leaf([1]), Leaf([2]), further={1: 0.5, 2: -2}),
+    Split(0, 1.0, Leaf([3]), Split(0, 2.0, Leaf([4]), Leaf([5]))),
+)
 
 MODELS = {
     "linear_with_ten_variables": (LinearRegression(), TEN, y),
@@ -44,6 +54,16 @@ MODELS = {
     "forest_of_five_stumps": (RandomForestRegressor(5, max_depth=1, random_state=0), TWO, y),
     "boosting_with_four_stumps": (GradientBoostingRegressor(n_estimators=4, max_depth=1), TWO, y),
     "clipped_model_tree_of_depth_one": (LinearModelTreeRegressor(1, clip=True), TWO, y),
+    "tree_whose_dearest_path_has_a_sum": (
+        GivenTrees([Scaled(0, 2, 1), Scaled(2, -3), BY_COLOUR], [DEAR_OR_DEEP]),
+        SHAPED,
+        y,
+    ),
+    "stump_on_a_sum_of_two_categories": (
+        GivenTrees([BY_COLOUR, BY_SHAPE], [Split(0, 3.2, Leaf([1]), Leaf([2]), further={1: 1})]),
+        SHAPED,
+        y,
+    ),
     "tanh_network_with_three_classes": (MLPClassifier([2], "tanh", max_iter=3, random_state=0), TWO, THREE_CLASSES),
     "linear_kernel_svm": (SVC(kernel="linear"), TWO, y > 1),
     "rbf_svm_on_three_points_of_three_classes": (SVC(), [[0, 1], [2, 5], [7, 3]], list("abc")),

@@ -96,7 +96,7 @@ def _check_trees(trees: Trees, n_codes: CodeCounts) -> None:
 
 
 def _check_nodes(nodes: Nodes, n_codes: CodeCounts) -> None:
-    arrays = (nodes.left, nodes.right, nodes.slot, nodes.threshold, nodes.empty_left, nodes.set_index)
+    arrays = (nodes.left, nodes.right, nodes.slot, nodes.threshold, nodes.empty_left, nodes.set_index, nodes.sum_index)
     require(all(each is None or each.shape == (len(nodes),) for each in arrays), "nodes are missing")
     roots = nodes.roots
     require(roots.ndim == 1 and roots[0] == 0 and (nodes.nodes_per_tree > 0).all(), "roots are out of order")
@@ -112,6 +112,12 @@ def _check_nodes(nodes: Nodes, n_codes: CodeCounts) -> None:
         require(all(s.ndim == 1 and 0 <= s.min() <= s.max() < most for s in nodes.sets), "a set holds a wrong code")
         pairs = zip(nodes.slot[nodes.splits].tolist(), nodes.set_index[nodes.splits].tolist(), strict=True)
         require(all(i < 0 or nodes.sets[i].max() < n_codes[slot] for slot, i in set(pairs)), "a set holds a wrong code")
+    require((nodes.sum_index is None) == (nodes.sums is None), "sums are missing")
+    if nodes.sum_index is not None and (sums := nodes.sums) is not None:
+        require(-1 <= nodes.sum_index.min() <= nodes.sum_index.max() < len(sums), "sums are missing")
+        _check_formulas(sums, len(sums), n_codes)
+        require(sums.bias is None and not sums.squared and not sums.dense, "a split's sum is wrong")
+        require(not np.isin(nodes.sum_splits, nodes.set_splits).any(), "a split has both a sum and a set")
 
 
 def _check_decision(decision: Decision, steps: list[Step], n_codes: CodeCounts) -> None:

@@ -1,10 +1,12 @@
 """A whole model in words: its formula or its rules, in the user's columns and units."""
 
+from collections.abc import Generator, Iterator
 from functools import singledispatchmethod
 from itertools import islice
 
 import numpy as np
 
+from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.steps import Bins, Map, Step, Sums
@@ -48,7 +50,7 @@ class _Rules:
     def __init__(self, calculation: Calculation) -> None:
         self.calculation, self.names = calculation, Names(calculation)
         # A large intercept is about to cancel, as with dates, and takes that many digits with it.
-        intercepts = [np.abs(each).max() for each in map(_intercepts, calculation.steps) if each is not None]
+        intercepts = [np.abs(each).max(initial=0) for step in calculation.steps for each in _intercepts(step)]
         self.digits = max(_DIGITS, 5 + len(f"{max(intercepts, default=0):.0f}"))
 
     def figure(self, value: float) -> str:
@@ -78,10 +80,9 @@ class _Rules:
     def _sums(self, step: Sums) -> Entries:
         for number, result in enumerate(step.outputs.tolist()):
             intercept = step.formulas.intercept(number) or 0.0
-            yield from self._formula(f"{self.names.of[result]} =", intercept, step.formulas, number, 0)
+            yield from self._formula(f"{self.names.of[result]} = {self.figure(intercept)}", step.formulas, number, 0)
 
-    def _formula(self, start: str, constant: float, formulas: Formulas | None, number: int, indent: int) -> Entries:
-        start = f"{start} {self.figure(constant)}"
+    def _formula(self, start: str, formulas: Formulas | None, number: int, indent: int) -> Entries:
         if formulas is None:
             yield Entry(start, indent=indent)
             return
@@ -119,8 +120,22 @@ class _Rules:
                     yield Entry(heading, indent=indent - 1)
                 yield from body
                 if not nodes.is_leaf[node]:
-                    test = f"if {names.of[int(nodes.slot[node])]} {names.condition(step, node, True, _DIGITS)}:"
+                    test = yield from self._test(step, node, indent)
                     waiting += [(nodes.right[node], indent + 1, "else:"), (nodes.left[node], indent + 1, test)]
+
+    def _test(self, step: Trees, node: int, indent: int) -> Generator[Entry, None, str]:
+        """Returns the line that asks. A sum that does not fit on it is worked out before."""
+        names, nodes = self.names, step.nodes
+        tested, digits = names.of[int(nodes.slot[node])], _DIGITS
+        if (number := nodes.sum_of(node)) is not None:
+            start, digits = f"{names.split_sum} = ", self.digits
+            lines = list(self._formula(start + tested, nodes.sums, number, indent))
+            if len(lines) == 1:
+                tested = lines[0].text.removeprefix(start)
+            else:
+                yield from lines
+                tested = names.split_sum
+        return f"if {tested} {names.condition(step, node, True, digits)}:"
 
     def _leaf(self, step: Trees, node: int, first: int, indent: int) -> Entries:
         if self.calculation.is_label_tree(step):
@@ -130,7 +145,8 @@ class _Rules:
             yield Entry("nothing", indent=indent)
         for entry in np.flatnonzero(step.has_entry[node]).tolist():
             start = f"{self.names.of[int(step.outputs[first + entry])]} {'=' if step.is_one_tree else '+='}"
-            yield from self._formula(start, step.values[node, entry], step.slopes, node * step.width + entry, indent)
+            start += f" {self.figure(step.values[node, entry])}"
+            yield from self._formula(start, step.slopes, node * step.width + entry, indent)
         if step.bounds is not None:
             yield Entry("kept between {} and {}".format(*map(self.figure, step.bounds[node])), indent=indent + 1)
 
@@ -151,7 +167,10 @@ class _Rules:
         return lines
 
 
-def _intercepts(step: Step) -> np.ndarray | None:
-    if isinstance(step, Sums):
-        return step.formulas.bias
-    return step.values if isinstance(step, Trees) and step.slopes is not None else None
+def _intercepts(step: Step) -> Iterator[Floats]:
+    if isinstance(step, Sums) and step.formulas.bias is not None:
+        yield step.formulas.bias
+    if isinstance(step, Trees):
+        yield step.nodes.threshold[step.nodes.sum_splits]
+        if step.slopes is not None:
+            yield step.values

@@ -91,7 +91,7 @@ class Names:
         self._n_readers = Counter(slot for step in calculation.all_steps for slot in step.reads.tolist())
         for step in calculation.all_steps:
             self._name(step)
-        self.leaf = self._unique("leaf")
+        self.leaf, self.split_sum = self._unique("leaf"), self._unique("total")
 
     def _unique(self, name: str) -> str:
         stem = name.rstrip(_PRIME)
@@ -160,6 +160,8 @@ class Names:
                 listed.append(f"{len(members) - _MOST_MEMBERS} more")
             choices = listed[0] if len(listed) == 1 else f"one of {{{', '.join(listed)}}}"
             return f"is {'' if goes_left else 'not '}{choices}"
+        if nodes.sum_of(node) is not None:
+            return comparison(nodes.threshold[node], digits, goes_left)
         if nodes.threshold[node] >= LARGEST:
             return "is not empty" if goes_left else "is empty"
         with_empty = nodes.empty_left is not None and slot in self.may_be_empty and nodes.empty_left[node] == goes_left

@@ -139,19 +139,10 @@ class _Work:
         low, high = 0, len(step.edges)
         while low < high:
             middle = (low + high) // 2
-            holds, digits = self._compare(step.source, step.edges[middle])
+            holds, digits = _compare(self.values[step.source], step.edges[middle])
             yield Entry(f"{self.named(step.source)} {comparison(step.edges[middle], digits, holds)}", 2)
             low, high = (low, middle) if holds else (middle + 1, high)
         self.values[int(step.outputs[0])] = low
-
-    def _compare(self, slot: Any, threshold: float) -> tuple[bool, int]:
-        """Whether the value is at most the threshold, and with how many digits the printed limit says the same."""
-        x = self.values[int(slot)]
-        for digits in range(7, 18):
-            strict, number = limit(threshold, digits)
-            if (x < float(number) if strict else x <= float(number)) == (x <= threshold):
-                break
-        return bool(x <= threshold), digits
 
     @_step.register
     def _sums(self, step: Sums) -> Entries:
@@ -160,7 +151,10 @@ class _Work:
             entries, self.values[result] = self._add_up(self.names.of[result], intercept, step.formulas, number)
             yield from entries
 
-    def _add_up(self, name: str, start: float | None, formulas: Formulas, number: int) -> tuple[list[Entry], float]:
+    def _add_up(
+        self, name: str, start: float | None, formulas: Formulas, number: int, first_slot: int | None = None
+    ) -> tuple[list[Entry], float]:
+        """From the constant `start`, or from the value in `first_slot`, or else from the first term."""
         terms = []
         for slot, exact in formulas.products(number):
             weight = self.rounded(exact)
@@ -172,11 +166,15 @@ class _Work:
             entry = self.rounded(table[int(self.values[slot])])
             terms.append((f"{_shown(entry)} for {self.named(slot)}", entry, 1))
         total = None if start is None else self.rounded(start)
-        entries = [] if terms else [Entry(f"{name} = {_shown(total or 0)}")]
+        so_far = _shown(total or 0)
+        if first_slot is not None:
+            total, so_far = self.values[first_slot], self.named(first_slot)
+        entries = [] if terms else [Entry(f"{name} = {so_far}")]
         for text, value, operations in terms:
-            work = text if total is None else _shown(total) + plus([text])
+            work = text if total is None else so_far + plus([text])
             operations, total = operations + (total is not None), self.rounded((total or 0) + value)
-            entries.append(Entry(f"{name} = {work} = {_shown(total)}", operations))
+            so_far = _shown(total)
+            entries.append(Entry(f"{name} = {work} = {so_far}", operations))
         return entries, total or 0.0
 
     @_step.register
@@ -187,16 +185,26 @@ class _Work:
         for number, node in enumerate(nodes.roots.tolist()):
             prefix = "" if step.is_one_tree else f"tree {number + 1}: "
             while not nodes.is_leaf[node]:
-                slot, (goes_left, digits) = nodes.slot[node], self._compare(nodes.slot[node], nodes.threshold[node])
-                if (members := nodes.members(node)) is not None:
-                    goes_left = self.values[slot] in members
-                elif isnan(self.values[slot]):
-                    goes_left = nodes.empty_left is not None and bool(nodes.empty_left[node])
-                yield Entry(f"{prefix}{self.named(slot)} {self.names.condition(step, node, goes_left, digits)}", 2)
+                entries, goes_left = self._split(step, node)
+                yield from (Entry(prefix + each.text, each.operations) for each in entries)
                 node = (nodes.left if goes_left else nodes.right)[node]
             is_added = step.base is not None or number > 0
             first, *rest = list(self._leaf(step, node, outputs[step.first[number] :], is_added)) or [Entry("nothing")]
             yield from [Entry(prefix + first.text, first.operations + 1), *rest]
+
+    def _split(self, step: Trees, node: int) -> tuple[list[Entry], bool]:
+        """The work, and whether the row goes left."""
+        nodes, slot, number = step.nodes, int(step.nodes.slot[node]), step.nodes.sum_of(node)
+        entries, x, tested = list[Entry](), self.values[slot], self.named(slot)
+        if number is not None and nodes.sums is not None:
+            entries, x = self._add_up(self.names.split_sum, None, nodes.sums, number, first_slot=slot)
+            tested = f"{self.names.split_sum} ({_shown(x)})"
+        goes_left, digits = _compare(x, nodes.threshold[node])
+        if (members := nodes.members(node)) is not None:
+            goes_left = x in members
+        elif isnan(x) and number is None:
+            goes_left = nodes.empty_left is not None and bool(nodes.empty_left[node])
+        return [*entries, Entry(f"{tested} {self.names.condition(step, node, goes_left, digits)}", 2)], goes_left
 
     def _leaf(self, step: Trees, node: int, outputs: list[int], is_added: bool) -> Entries:
         if self.calculation.is_label_tree(step):
@@ -224,7 +232,7 @@ class _Work:
         decision, classes = self.calculation.decision, self.names.classes
         scores = np.array([self.values[slot] for slot in decision.scores.tolist()])
         if decision.rule == "threshold":
-            holds, digits = self._compare(decision.scores[0], decision.threshold)
+            holds, digits = _compare(scores[0], decision.threshold)
             test = comparison(decision.threshold, digits, holds)
             yield Entry(f"{self.named(decision.scores[0])} {test}: {classes[not holds]}", 1)
         elif decision.rule == "votes":
@@ -234,6 +242,15 @@ class _Work:
             yield Entry(f"the most votes: {classes[votes.argmax()]}", len(classes) - 1)
         elif decision.rule == "largest":
             yield Entry(f"the highest score: {self.named(decision.scores[scores.argmax()])}", len(classes) - 1)
+
+
+def _compare(x: float, threshold: float) -> tuple[bool, int]:
+    """Whether the value is at most the threshold, and with how many digits the printed limit says the same."""
+    for digits in range(7, 18):
+        strict, number = limit(threshold, digits)
+        if (x < float(number) if strict else x <= float(number)) == (x <= threshold):
+            break
+    return bool(x <= threshold), digits
 
 
 def _shown(value: float) -> str:

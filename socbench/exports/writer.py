@@ -178,8 +178,16 @@ class Writer:
     def _add_up(self, code: Code, first: str, variable: str, terms: list[str]) -> None:
         # In short statements, since one long expression would overflow Python's parser.
         for start in range(0, max(len(terms), 1), _TERMS_ON_A_LINE):
-            expression = " + ".join(terms[start : start + _TERMS_ON_A_LINE] or ["0.0"])
-            code.do(f"{f'{variable} +=' if start else first} {expression.replace('+ -', '- ').replace('- -', '+ ')}")
+            expression = _sum_of(terms[start : start + _TERMS_ON_A_LINE] or ["0.0"])
+            code.do(f"{f'{variable} +=' if start else first} {expression}")
+
+    def _in_turn(self, code: Code, variable: str, total: str, terms: list[str]) -> str:
+        """An expression that adds the terms strictly from left to right, because its last bit can decide a branch."""
+        while len(terms) > _TERMS_ON_A_LINE:
+            start = f"{variable} = " if total == variable else self.language.declare(Variable(variable), "")
+            code.do(start + _sum_of([total, *terms[:_TERMS_ON_A_LINE]]))
+            total, terms = variable, terms[_TERMS_ON_A_LINE:]
+        return _sum_of([total, *terms])
 
     def _sums_in_loops(self, step: Sums, name: str) -> None:
         formulas, code = step.formulas, self.code
@@ -231,7 +239,12 @@ class Writer:
                 self.code.do(call if adds_to else f"{self.value(step.outputs[step.first[number]])} += {call}")
 
     def _read_by(self, step: Trees, start: int, stop: int) -> list[Variable]:
-        slots = step.nodes.slot[start:stop][~step.nodes.is_leaf[start:stop]]
+        nodes, splits = step.nodes, start + np.flatnonzero(~step.nodes.is_leaf[start:stop])
+        slots = nodes.slot[splits]
+        if nodes.sum_index is not None and nodes.sums is not None:
+            slots = np.append(
+                slots, nodes.sums.select(np.isin(np.arange(len(nodes.sums)), nodes.sum_index[splits])).reads
+            )
         if step.slopes is not None:
             slots = np.append(slots, step.slopes.select(slice(start * step.width, stop * step.width)).reads)
         return list(dict.fromkeys(self.places[slot][0] for slot in np.unique(slots).tolist()))
@@ -240,7 +253,7 @@ class Writer:
         """One side of a split is nested and returns, so the other simply follows it."""
         nodes = step.nodes
         while not nodes.is_leaf[node]:
-            test, inside, outside = self._test(step, node)
+            test, inside, outside = self._test(code, step, node)
             if code.depth >= _DEEPEST_NESTING and nodes.nodes_in_subtree[inside] > nodes.nodes_in_subtree[outside]:
                 test, inside, outside = self.expression("not", test), outside, inside
             with code.block(self.expression("if", test)):
@@ -248,13 +261,16 @@ class Writer:
             node = outside
         self._leaf(code, step, node, array)
 
-    def _test(self, step: Trees, node: int) -> tuple[str, int, int]:
+    def _test(self, code: Code, step: Trees, node: int) -> tuple[str, int, int]:
         nodes = step.nodes
         x, left, right = self.value(nodes.slot[node]), int(nodes.left[node]), int(nodes.right[node])
         if (members := nodes.members(node)) is not None:
             codes, n_codes = members.tolist(), self.n_codes[int(nodes.slot[node])]
             test = f"{x} == {codes[0]}" if len(codes) == 1 else self.language.member(x, codes, n_codes, self)
             return test, left, right
+        if (number := nodes.sum_of(node)) is not None:
+            total = self._in_turn(code, f"sum_{nodes.depth[node] + 1}", x, self._terms(None, nodes.sums, number))
+            return f"{total} <= {float(nodes.threshold[node])!r}", left, right
         # An empty cell is NaN and fails either test, so choosing the test routes it for free.
         if nodes.empty_left is not None and nodes.empty_left[node]:
             return f"{x} > {float(nodes.threshold[node])!r}", right, left
@@ -279,6 +295,10 @@ class Writer:
                 for function, bound in zip(("at_least", "at_most"), step.bounds[node].tolist(), strict=True):
                     code.do(f"value = {self.expression(function, 'value', repr(bound))}")
             code.do("return value")
+
+
+def _sum_of(terms: list[str]) -> str:
+    return " + ".join(terms).replace("+ -", "- ").replace("- -", "+ ")
 
 
 def probability_steps(calculation: Calculation) -> list[Step]:

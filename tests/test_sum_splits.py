@@ -234,6 +234,7 @@ def test_a_tree_deeper_than_pythons_nesting_is_exported(assert_faithful):
         tree = Split(0, 2 - (150 - level) / 40, tree, Leaf([level]), dict.fromkeys(range(1, 9), 0.1))
     model = GivenTrees(list(map(Scaled, range(12))), [tree]).fit(NUMBERS)
     assert_faithful(model, NUMBERS[:30])
+    assert "in all 1 tree, 150 leaves, depth up to 149" in str(explain(model))
     assert_same(run_c(to_c(model), NUMBERS[:30].to_numpy().tolist())[0], model.predict(NUMBERS[:30]))
 
 

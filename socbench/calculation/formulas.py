@@ -69,12 +69,13 @@ class Formulas:
     def select(self, kept: Bools | slice) -> "Formulas":
         """Those formulas, without the inputs that they do not use."""
         inputs, coded = self.has_weight[kept].any(axis=0), self.has_table[kept].any(axis=0)
-        if isinstance(kept, slice) and inputs.all() and coded.all():
+        is_every_one = kept == slice(None) if isinstance(kept, slice) else kept.all()
+        if is_every_one and inputs.all() and coded.all():
             return self
         return replace(
             self,
             inputs=self.inputs[inputs],
-            weights=self.weights[kept][:, inputs],
+            weights=self.weights[kept].compress(inputs, axis=1),
             coded=self.coded[coded],
             tables=[table[kept] for table, used in zip(self.tables, np.ravel(coded), strict=True) if used],
             bias=None if self.bias is None else self.bias[kept],

@@ -167,5 +167,4 @@ class Sums(Step):
         return self.formulas.size()
 
     def keep(self, needed: Bools) -> "Sums":
-        kept = slice(None) if needed.all() else needed
-        return Sums(self.outputs[kept], self.formulas.select(kept))
+        return Sums(self.outputs[needed], self.formulas.select(needed))

@@ -11,7 +11,7 @@ from socbench.calculation.calculation import Calculation
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
-from socbench.exports.wording import TEMPLATES, Names, comparison, figure, plus
+from socbench.exports.wording import TEMPLATES, Names, comparison, figure, n_trees, plus
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
 # A model that needs more lines than this is summarised: each step shows only its first few.
@@ -42,7 +42,7 @@ def _summary(step: Step, entries: list[Entry]) -> list[Entry]:
     what = f"{len(step.outputs):,} values"
     if isinstance(step, Trees):
         nodes = step.nodes
-        what = f"{len(nodes.roots):,} trees, {nodes.is_leaf.sum():,} leaves, depth up to {nodes.depth.max()}"
+        what = f"{n_trees(step)}, {nodes.is_leaf.sum():,} leaves, depth up to {nodes.depth.max()}"
     return [*entries[:_SAMPLE_LINES], Entry(f"... in all {what}: {step.count().total():,} operations")]
 
 

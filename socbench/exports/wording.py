@@ -68,6 +68,10 @@ def plus(terms: list[str]) -> str:
     return "".join(f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in terms)
 
 
+def n_trees(step: Trees) -> str:
+    return "1 tree" if len(step.first) == 1 else f"{len(step.first):,} trees"
+
+
 def label(value: Any) -> str:
     return "empty" if value is None else printable(str(value))
 

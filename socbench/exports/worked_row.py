@@ -14,7 +14,7 @@ from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
 from socbench.errors import InputError
-from socbench.exports.wording import TEMPLATES, Names, comparison, figure, limit, plus, printable
+from socbench.exports.wording import TEMPLATES, Names, comparison, figure, limit, n_trees, plus, printable
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
 # In a model of over _SMALL operations, a step of over _LONG gets one line, with its first _SHOWN results.
@@ -110,7 +110,7 @@ class _Work:
         how, operations = getattr(step, "function", "sums").replace("_", " "), step.count().total()
         if isinstance(step, Trees):
             leaves = np.concatenate(list(step.router.leaves(values)))
-            how, operations = f"{len(leaves):,} trees", step.path_tally(leaves).total()
+            how, operations = n_trees(step), step.path_tally(leaves).total()
         shown = ", ".join(f"{self.names.of[slot]} = {self.text(slot)}" for slot in step.outputs[:_SHOWN].tolist())
         more = f" and {len(step.outputs) - _SHOWN:,} more" if len(step.outputs) > _SHOWN else ""
         return [Entry(f"summarised ({how}): {shown}{more}", operations)]

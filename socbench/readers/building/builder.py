@@ -164,18 +164,16 @@ class Builder:
     def formulas(self, features: Features, weights: Floats, bias: Floats | None) -> Formulas:
         """The same sums, of raw values and of tables."""
         numbers, places, groups = self._by_kind(features)
-        slopes = weights[:, places] if groups else weights
+        slopes = weights.take(ints(places), axis=1)
         shift = slopes @ floats([each.offset for each in numbers])
         tables = []
         for group in groups.values():
-            table = np.zeros((group[0][1].n_codes, len(weights)))
-            for place, lookup in group:
-                table[lookup.codes] += (lookup.values - lookup.rest)[:, None] * weights[:, place]
-            shift += weights[:, [place for place, _ in group]] @ floats([lookup.rest for _, lookup in group])
-            tables.append(_finite(table.T))
+            lookups, own = [lookup for _, lookup in group], weights[:, [place for place, _ in group]]
+            shift += own @ floats([lookup.rest for lookup in lookups])
+            tables.append(_table_of(lookups, own))
         if bias is not None or shift.any():
             bias = shift if bias is None else shift + bias
-        slopes = slopes * floats([each.factor for each in numbers])
+        slopes *= floats([each.factor for each in numbers])
         return Formulas(ints([each.slot for each in numbers]), slopes, ints(list(groups)), tables, bias)
 
     def distances(self, features: Features, centres: Any) -> Features:
@@ -275,6 +273,19 @@ class Builder:
             else:
                 groups.setdefault(each.slot, []).append((place, each))
         return numbers, places, groups
+
+
+def _table_of(lookups: list[Lookup], weights: Floats) -> Floats:
+    """For each row of weights, the weighted sum of these lookups on one code, without their `rest`."""
+    _finite(np.concatenate([lookup.values - lookup.rest for lookup in lookups]))
+    # Of a tree's many formulas, few use any one column.
+    rows = np.flatnonzero(weights.any(axis=1))
+    filled = np.zeros((lookups[0].n_codes, len(rows)))
+    for lookup, own in zip(lookups, weights[rows].T, strict=True):
+        filled[lookup.codes] += (lookup.values - lookup.rest)[:, None] * own
+    table = np.zeros((len(filled), len(weights)))
+    table[:, rows] = _finite(filled)
+    return table.T
 
 
 def _finite(table: Floats) -> Floats:

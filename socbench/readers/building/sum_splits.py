@@ -1,6 +1,7 @@
 """Move splits on sums to the raw values: scaling goes into the weights and the limit, and lookups become tables."""
 
 from dataclasses import replace
+from itertools import compress
 
 import numpy as np
 
@@ -19,8 +20,8 @@ def with_raw_sums(build: Builder, features: Features, nodes: Nodes) -> tuple[Fea
         return features, replace(nodes, sum_index=None, sums=None)
     whole, first = _whole_sums(build, features, nodes)
     limits = nodes.threshold[at] if whole.bias is None else nodes.threshold[at] - whole.bias
-    has_number = whole.has_weight.any(axis=1)
-    slot, threshold, left, right = (each.copy() for each in (nodes.slot, nodes.threshold, nodes.left, nodes.right))
+    has_number = whole.n_terms[:, 0] > 0
+    slot, threshold, left, right = nodes.slot.copy(), nodes.threshold.copy(), nodes.left.copy(), nodes.right.copy()
     sums, sum_index = None, np.full(len(nodes), -1)
     if has_number.any():
         rows, led = np.flatnonzero(has_number), at[has_number]
@@ -34,7 +35,7 @@ def with_raw_sums(build: Builder, features: Features, nodes: Nodes) -> tuple[Fea
         slot[led], sum_index[led[has_more]] = len(features) + lead, np.arange(len(sums))
         features = [*features, *map(Number, whole.inputs.tolist())]
     # Where every term has cancelled, all rows go one way.
-    is_constant = ~has_number & ~whole.has_table.any(axis=1)
+    is_constant = ~whole.n_terms.any(axis=1)
     threshold[at[is_constant]] = np.where(limits[is_constant] >= 0, np.inf, -np.inf)
     # One table alone is a set of categories.
     sets, set_index = list(nodes.sets or ()), np.full(len(nodes), -1) if nodes.set_index is None else nodes.set_index
@@ -58,21 +59,25 @@ def _whole_sums(build: Builder, features: Features, nodes: Nodes) -> tuple[Formu
             "The sums of fitted splits hold only weights: a table is a Lookup, and a bias is in the limit."
         )
     first = nodes.slot[nodes.sum_splits]
-    weights = np.zeros((len(first), len(features)))
     if len(set(nodes.sums.inputs.tolist())) < len(nodes.sums.inputs):
         raise ValueError("The sums of fitted splits list a feature twice.")
-    weights[:, nodes.sums.inputs] = nodes.sums.weights[nodes.sum_index[nodes.sum_splits]]
+    weights = given = nodes.sums.weights.take(nodes.sum_index[nodes.sum_splits], axis=0)
+    if not np.array_equal(nodes.sums.inputs, np.arange(len(features))):
+        weights = np.zeros((len(first), len(features)))
+        weights[:, nodes.sums.inputs] = given
     weights[np.arange(len(first)), first] += 1
     whole = _on_raw_values(build, features, weights)
-    if (only_tables := ~whole.has_weight.any(axis=1) & (whole.has_table.sum(axis=1) > 1)).any():
+    if (only_tables := (whole.n_terms[:, 0] == 0) & (whole.n_terms[:, 1] > 1)).any():
         whole = _on_raw_values(build, *_with_lookups_read_first(build, features, weights, only_tables))
     return whole, ints([each.slot for each in features]).take(first)
 
 
 def _on_raw_values(build: Builder, features: Features, weights: Floats) -> Formulas:
     """With one term for each raw value, although several features may be that value."""
-    used = weights.any(axis=0)
-    whole = build.formulas([features[place] for place in np.flatnonzero(used)], weights[:, used], None)
+    used = np.ravel(weights.any(axis=0))
+    if not used.all():
+        features, weights = list(compress(features, used)), weights.compress(used, axis=1)
+    whole = build.formulas(features, weights, None)
     inputs, place = np.unique(whole.inputs, return_inverse=True)
     if len(inputs) == len(whole.inputs):
         return whole
@@ -109,13 +114,23 @@ def _leads(whole: Formulas, rows: Ints, first: Ints) -> Ints:
 @np.errstate(all="ignore")
 def _divided(whole: Formulas, rows: Ints, lead: Ints, limits: Floats) -> tuple[Formulas, Bools, Floats]:
     """Divided by the lead's weight: the further terms of the sums that have any, which those are, and the limits."""
-    divisor = whole.weights[rows, lead][:, None]
-    # Adding zero turns −0.0 into 0.0.
-    weights, *tables = (each[rows] / divisor + 0.0 for each in (whole.weights, *whole.tables))
+    divisor, has_more = whole.weights[rows, lead], whole.n_terms[rows].sum(axis=1) > 1
+    limits = limits / divisor
+    _check_finite(divisor, limits[~np.isinf(limits)])
+    rows, lead, divisor = rows[has_more], lead[has_more], divisor[has_more, None]
+    weights = whole.weights.take(rows, axis=0)
+    weights /= divisor
     weights[np.arange(len(rows)), lead] = 0
-    limits = limits / divisor[:, 0]
-    if np.isnan(limits).any() or not all(np.isfinite(each).all() for each in (weights, *tables)):
+    weights += 0.0  # or the file would be full of −0.0
+    tables = []
+    for table, has_table in zip(whole.tables, whole.has_table[rows].T, strict=True):
+        tables.append(np.zeros((len(rows), table.shape[1]), order="F"))
+        tables[-1][has_table] = entries = table[rows[has_table]] / divisor[has_table] + 0.0
+        _check_finite(entries)
+    _check_finite(weights)
+    return Formulas(whole.inputs, weights, whole.coded, tables).select(slice(None)), has_more, limits
+
+
+def _check_finite(*arrays: Floats) -> None:
+    if not all(np.isfinite(each).all() for each in arrays):
         raise UnsupportedModelError("A split on a sum has a weight or a limit that is not a finite number.")
-    further = Formulas(whole.inputs, weights, whole.coded, tables)
-    has_more = further.n_terms.any(axis=1)
-    return further.select(has_more), has_more, limits

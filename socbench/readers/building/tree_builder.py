@@ -62,8 +62,10 @@ def add_trees(
         features = build.comparable(features)
     formulas = None
     if slopes is not None:
-        in_leaves = np.repeat(nodes.is_leaf, values.shape[1])[:, None]
-        formulas = build.formulas(features, floats(slopes).reshape(values.size, -1) * in_leaves, values.ravel())
+        slopes, in_leaves = floats(slopes).reshape(values.size, -1), np.repeat(nodes.is_leaf, values.shape[1])
+        if slopes[~in_leaves].any():
+            slopes = slopes * in_leaves[:, None]
+        formulas = build.formulas(features, slopes, values.ravel())
         values = floats(formulas.bias).reshape(values.shape)
         formulas = replace(formulas, bias=None, dense=not build.fold).select(slice(None))
     if base is None and values.shape[1] > 1 and len(nodes.roots) > 1:

@@ -176,7 +176,7 @@ def _add_select(parser: ArgumentParser) -> None:
     add("--number", default=[], metavar="COL", help="read these as numbers though they have leading zeros", **_MANY)
     add("--no-target", default=[], metavar="WORD", help="leave out the rows that have this for a target", **_MANY)
     add = parser.add_argument_group("the search").add_argument
-    add("--families", metavar="NAME", help="such as linear, tree or scorecard (default: all)", **_MANY)
+    add("--families", metavar="NAME", help="such as linear, tree or reference (default: all)", **_MANY)
     add("--time-limit", type=float, metavar="SECONDS", help="choose the best so far after about this long")
     add("--jobs", type=int, metavar="N", help="processes (default: one for each core)")
     add("--seed", type=_seed, default=0, metavar="N")

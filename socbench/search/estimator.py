@@ -257,7 +257,7 @@ class TradeoffSearchCV(BaseEstimator):
         """Check the rows, and settle what is predicted and how it is scored."""
         X, labels = checked_rows(self, X, y, reset=True, as_table=bool(names))
         if self.reference is not None:
-            check_reference(self.reference, stated_task(self.task, self.scoring, _estimators(pairs)), labels)
+            check_reference(self.reference, stated_task(self.task, None, _estimators(pairs)), self.scoring, labels)
         estimators = _estimators(pairs, self.reference)
         # A Series can say by its type that it holds classes.
         self.task_, self.metric_ = task_and_metric(

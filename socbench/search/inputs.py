@@ -11,7 +11,7 @@ from sklearn.utils.validation import column_or_1d, validate_data
 from socbench.calculation.rows import in_pandas
 from socbench.errors import InputError
 from socbench.search.positive import Positive
-from socbench.search.scoring import Metric
+from socbench.search.scoring import Metric, stated_task
 from socbench.tables.encoding import as_frame
 
 _MOST_CLASSES = 1000
@@ -50,8 +50,8 @@ def check_target(y: Any, task: str) -> None:
         raise InputError(f"The target has {n_classes:,} classes, and the limit is {_MOST_CLASSES:,}.")
 
 
-def check_reference(reference: Any, task: str | None, y: Any) -> None:
-    """`task` is what the other arguments say, if anything."""
+def check_reference(reference: Any, task: str | None, scoring: Any, y: Any) -> None:
+    """`task` is what that argument and the candidates say, if anything."""
     needs = ("fit", "predict", "get_params", "__sklearn_tags__")
     if isinstance(reference, type) or not all(hasattr(reference, name) for name in needs):
         raise InputError(
@@ -61,8 +61,9 @@ def check_reference(reference: Any, task: str | None, y: Any) -> None:
         raise InputError(f"The reference must be a classifier or a regressor, and {reference!r} is neither.")
     kind, own = ("classifier", "classification") if is_classifier(reference) else ("regressor", "regression")
     if task not in (None, own):
-        raise InputError(f"The reference is a {kind}, but task, scoring or the candidates ask for a {task}.")
+        raise InputError(f"The reference is a {kind}, but task or the candidates ask for a {task}.")
     try:
+        stated_task(own, scoring, [])
         check_target(y, own)
     except InputError as error:
         raise InputError(f"The reference is a {kind}. {error}") from None

@@ -2,6 +2,7 @@
 
 from collections.abc import Hashable, Sequence
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -10,6 +11,7 @@ from matplotlib.figure import Figure
 from socbench.reporting.axes import COUNT_LABEL, PALETTE, add_legend, new_figure, plain_log_ticks
 from socbench.reporting.units import Unit
 from socbench.search.choice import by_cost, frontier
+from socbench.search.reference import REFERENCE
 
 
 def family_title(name: str) -> str:
@@ -45,12 +47,16 @@ def draw_frontier(
 
 
 def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit) -> None:
-    colours = dict(zip(results["family"].unique(), cycle(PALETTE)))
+    is_reference = results["family"] == REFERENCE
+    colours = dict(zip(results.loc[~is_reference, "family"].unique(), cycle(PALETTE)))
+    reference = results[is_reference & (results["status"] == "ok")]
     # Results that were stored by an earlier release have no such column.
     is_over = results.get("over_budget", pd.Series(False, results.index)).astype(bool)
     within, over = frontier(results[~is_over], "soc"), by_cost(results[is_over], "soc")
     point = results.loc[chosen]
-    draw_frontier(axes, results, "soc", unit, colours, [point["score"]])
+    draw_frontier(axes, results, "soc", unit, colours, [point["score"], *reference["score"]])
+    for _, row in reference.iterrows():
+        _draw_reference(axes, row["soc"], unit.shown(row["score"]))
     if len(over):
         crosses = {"marker": "x", "s": 22, "lw": 0.6, "color": "black", "label": "over budget"}
         axes.scatter(over["soc"], unit.shown(over["score"]), **crosses)  # type: ignore[arg-type]
@@ -59,6 +65,13 @@ def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit)
     ring = {"s": 190, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
     axes.scatter(point["soc"], unit.shown(point["score"]), **ring)  # type: ignore[arg-type]
     plain_log_ticks(axes.xaxis)
+
+
+def _draw_reference(axes: Axes, soc: Any, score: float) -> None:
+    """Its level, against which every candidate is seen, and a star where it has a count."""
+    axes.axhline(score, color="black", lw=0.8, ls=":", label=REFERENCE if pd.isna(soc) else None)
+    if pd.notna(soc):
+        axes.scatter(soc, score, marker="*", s=90, lw=0, color="black", label=REFERENCE)
 
 
 def search_figure(results: pd.DataFrame, chosen: Hashable, unit: Unit, title: str = "") -> Figure:

@@ -12,6 +12,7 @@ from socbench.reporting.pages import render
 from socbench.reporting.table import Table
 from socbench.search.plot import search_figure
 from socbench.selection import summary
+from socbench.selection.bargain import bargain
 from socbench.selection.table_search import Selection
 
 _MOST_CLASSES, _MOST_POINTS = 30, 3000
@@ -24,7 +25,7 @@ def selection_page(selection: Selection) -> str:
         "selection/page.html",
         title=f"A cheap model of {selection.table.y.name}",
         cautions=summary.cautions(selection),
-        bargain=summary.bargain(selection),
+        bargain=bargain(selection),
         data=summary.data_lines(selection),
         scores=summary.holdout_table(selection),
         plot=embedded(search_figure(search.results_, search.best_index_, search.metric_.unit)),

@@ -6,12 +6,13 @@ from typing import Any
 from socbench.exports.wording import figure, printable
 from socbench.reporting.table import Table
 from socbench.reporting.units import Unit
+from socbench.selection.bargain import bargain, given_up
 from socbench.selection.table_search import Scored, Selection
 
 _FEW_ROWS, _MOST_NAMED = 5, 5
 # The folds' score is the best of many and so a little hopeful. A holdout that is worse by more is worth a warning.
 _GAP_IN_ERROR, _GAP_IN_POINTS = 0.25, 0.05
-_TITLES = {"chosen": "chosen", "most_accurate": "most accurate", "constant": "constant"}
+_TITLES = {"chosen": "chosen", "reference": "reference", "most_accurate": "most accurate", "constant": "constant"}
 
 
 def cautions(selection: Selection) -> list[str]:
@@ -32,6 +33,9 @@ def cautions(selection: Selection) -> list[str]:
         counts = selection.table.y.value_counts()
         if rare := [f"{name!r} ({n})" for name, n in counts[counts < _FEW_ROWS].items()]:
             lines.append(f"Some classes have too few rows to learn, or are typos: {', '.join(rare[:10])}.")
+    if (reference := selection.search.reference_) is not None and reference["status"] != "ok":
+        cause = "The reference failed" if reference["status"] == "failed" else "The time limit stopped the reference"
+        lines.append(f"{cause}. The drop is measured from the best of the rest, and a strong model may do better.")
     if not isfinite(selection.models["chosen"].holdout.score):
         lines.append("The holdout lacks a class that this score needs, so only the folds have scored the choice.")
     elif not selection.beats_constant:
@@ -127,22 +131,15 @@ def holdout_table(selection: Selection) -> Table:
         return [f"{model.soc:,}", f"{model.size:,}", *scores, model.row["id"]]
 
     headers = ["", "operations", "numbers", "folds", "holdout", "95% interval", "model"]
+    titles, models = dict(_TITLES), dict(selection.models)
+    if "reference" in models and models["reference"].row.name == models["most_accurate"].row.name:
+        titles["reference"] += f", {titles['most_accurate']}"
+        del models["most_accurate"]
     rows = [
-        [f"{_TITLES[name]} (over budget)" if model.row["over_budget"] else _TITLES[name], *cells(model)]
-        for name, model in selection.models.items()
+        [f"{titles[name]} (over budget)" if model.row["over_budget"] else titles[name], *cells(model)]
+        for name, model in models.items()
     ]
     return Table(f"The refitted models, by {unit.title}", headers, rows)
-
-
-def bargain(selection: Selection) -> str:
-    chosen, best, unit = selection.models["chosen"], selection.models["most_accurate"], selection.search.metric_.unit
-    start = f"Chose {chosen.row['id']}: {chosen.soc:,} operations and {chosen.size:,} stored numbers."
-    if chosen.row.name == best.row.name:
-        return f"{start} It is also the most accurate."
-    drop, low, high = (f"{100 * chosen.row[name]:.1f}" for name in ("drop", "drop_low", "drop_high"))
-    lost = f"{drop}% more error" if unit.is_error else f"{drop} points less"
-    saved = f"{best.soc - chosen.soc:,} of its {best.soc:,} operations"
-    return f"{start}\nAgainst the most accurate model it saves {saved}, for {lost} on the folds (95%: {low} to {high})."
 
 
 def terminal_text(selection: Selection) -> str:
@@ -181,6 +178,16 @@ def as_json(selection: Selection) -> dict[str, Any]:
             "holdout_interval": interval,
         }
 
+    def reference() -> dict[str, Any] | None:
+        if "reference" not in selection.models:
+            return None
+        loss = given_up(selection, selection.models["reference"])
+        return refitted(selection.models["reference"]) | {
+            "drop": loss.folds,
+            "drop_interval": [loss.low, loss.high],
+            "holdout_drop": loss.holdout if isfinite(loss.holdout) else None,
+        }
+
     return {
         "rows": table.rows_read,
         "rows_without_target": table.rows_read - len(table.y),
@@ -195,6 +202,7 @@ def as_json(selection: Selection) -> dict[str, Any]:
         "notes": notes(selection),
         "warnings": cautions(selection),
         **{name: refitted(model) for name, model in selection.models.items()},
+        "reference": reference(),
         "frontier": [
             candidate(row) | {"over_budget": bool(row["over_budget"])}
             for _, row in selection.search.frontier_.iterrows()

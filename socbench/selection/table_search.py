@@ -1,9 +1,11 @@
 """The whole job on a user's table: set a holdout aside, search the rest, and score the choice."""
 
 import warnings
-from collections.abc import Iterator
+from bisect import bisect_left
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -19,6 +21,7 @@ from socbench.search.estimator import TradeoffSearchCV
 from socbench.search.positive import Positive
 from socbench.search.problem import Survey
 from socbench.search.rare_classes import RareClassError, RareClassWarning
+from socbench.search.refitting import SharedFits
 from socbench.search.scoring import Metric, task_and_metric
 from socbench.search.splitting import Split, forward_folds, shuffled_folds
 from socbench.selection.holdout import HoldoutScore, holdout_scores
@@ -28,6 +31,10 @@ from socbench.tables.spellings import tidy
 from socbench.tables.training_table import TrainingTable
 
 HOLDOUT_SHARE = 0.2
+# Beside the reference, a model is called cheap from this many times fewer operations on.
+_CHEAP = 10
+# A drop that is suggested is a whole number of tenths of a percent, and at most a thousandfold error.
+_DROP_STEPS, _MOST_DROP = 1000, 1000
 
 
 @dataclass(frozen=True)
@@ -45,7 +52,7 @@ class Selection:
     table: TrainingTable
     search: TradeoffSearchCV
     calculation: Calculation
-    models: dict[str, Scored]  # chosen, most_accurate and constant
+    models: dict[str, Scored]  # chosen, reference if it finished, most_accurate and constant
     choices: list[pd.Series]  # for each drop from 0 to 15 percent
     holdout: pd.DataFrame  # actual and predicted, by the file's row numbers
     giveaways: list[str]
@@ -56,6 +63,17 @@ class Selection:
     @property
     def beats_constant(self) -> bool:
         return any(each.holdout.beats(self.models["constant"].holdout) for each in self.models.values())
+
+    def cheap_alternative(self) -> tuple[float, pd.Series] | None:
+        """The least `max_drop` that chooses a model far cheaper than the reference, and that model."""
+        search, most = self.search, self.models["reference"].row["soc"] / _CHEAP
+
+        def choice_at(step: int) -> pd.Series:
+            return search.choice(replace(search.limits_, max_drop=step / _DROP_STEPS))
+
+        steps = range(_DROP_STEPS * _MOST_DROP)
+        step = bisect_left(steps, True, key=lambda step: choice_at(step)["soc"] <= most)
+        return (step / _DROP_STEPS, choice_at(step)) if step in steps else None
 
 
 def search_table(
@@ -79,13 +97,15 @@ def search_table(
     search = TradeoffSearchCV(
         task=task, scoring=metric, cv=folds, random_state=seed, positive=label, threshold=threshold, **options
     )
+    shared = SharedFits()
     # The summary says how many folds were used.
     with _with_notes(RareClassError, table), warnings.catch_warnings(action="ignore", category=RareClassWarning):
-        search.fit(X, y, survey=survey)
+        search.fit(X, y, survey=survey, shared=shared)
 
     # Encoded here, since a model's own `predict` would refuse a holdout whose categories are mostly new.
     encoder, y_held = search.best_estimator_[0], table.y.iloc[held]
     X_held = take_rows(table.X.iloc[held], encoder.columns_, range(X.shape[1]), named=True)
+    held_groups = None if groups is None else np.asarray(groups)[held]
     calculation = calculation_of(search)
     columns = [replace(each, form=table.forms.get(each.name, each.form)) for each in calculation.columns]
     calculation = replace(calculation, columns=columns, target=str(table.y.name))
@@ -94,7 +114,7 @@ def search_table(
         table,
         search,
         calculation,
-        _scored(search, X, y, X_held.table, y_held, None if groups is None else np.asarray(groups)[held]),
+        _scored(search, partial(search.rebuild, X=X, y=y, shared=shared), X_held.table, y_held, held_groups),
         [search.choice(replace(search.limits_, max_drop=percent / 100)) for percent in range(16)],
         pd.DataFrame({"actual": y_held, "predicted": calculation.predict_encoded(X_held.table)}),
         giveaways(table.X, table.y, task == "regression"),
@@ -143,17 +163,20 @@ def _holdout_and_folds(table: TrainingTable, groups: Any, task: str, seed: int) 
     return rest, held, folds
 
 
-def _scored(search: TradeoffSearchCV, X: Any, y: Any, X_held: Any, y_held: Any, groups: Any) -> dict[str, Scored]:
+def _scored(
+    search: TradeoffSearchCV, rebuild: Callable[[int], Any], X_held: Any, y_held: Any, groups: Any
+) -> dict[str, Scored]:
     """Each candidate is refitted, counted and scored once, however many roles it has."""
-    results, best = search.results_, search.best_index_
-    roles = {
+    results, best, reference = search.results_, search.best_index_, search.reference_
+    roles: dict[str, Any] = {
         "chosen": best,
+        **({"reference": reference.name} if reference is not None and reference["status"] == "ok" else {}),
         "most_accurate": search.choice(Limits()).name,
         "constant": results.index[results["family"] == "constant"][0],
     }
     fitted, counts = {best: search.best_estimator_[-1]}, {best: (search.best_soc_, search.best_size_)}
     for index in set(roles.values()) - {best}:
-        model = search.rebuild(index, X, y)
+        model = rebuild(index)
         calculation = calculation_of(model, count_only=True)
         fitted[index], counts[index] = model[-1], (calculation.count().total(), calculation.size())
     with warnings.catch_warnings(action="ignore"):

@@ -58,7 +58,7 @@ def on_fold(model, X, y, scoring, train, test):
 
 
 def optunas_choice(X, y, scoring, folds, seconds=60):
-    """The cheapest trial within 1% of its best, in the form of `papers_choice`."""
+    """The cheapest trial within 1% of its best, in the form of `grid_choice`."""
     import optuna
 
     is_regression, trials = scoring.startswith("neg_"), []

@@ -1,11 +1,15 @@
 """What our search and a peer each found on a table, and the table of those comparisons."""
 
 from dataclasses import dataclass
-from statistics import fmean, geometric_mean, median
+
+from comparisons.summaries import LOSS, RATIO, Measure, group_of, summary_table
 
 from socbench.reporting.table import Table, count_text
 from socbench.reporting.units import Unit
 from socbench.tracking.results import Record
+
+GRID_SEARCH, OPTUNA = "a grid search over the paper's kinds of model", "Optuna"
+TARGETS = {OPTUNA: "8, with every score reached"}
 
 
 @dataclass(frozen=True)
@@ -33,10 +37,16 @@ class Comparison(Record):
         """A missed score earns no saving."""
         return self.theirs.count / self.ours.count if self.reached else 1
 
+    @property
+    def behind(self):
+        """On the test rows: a share of the peer's error, or points of accuracy."""
+        return (self.theirs.test - self.ours.test) / (abs(self.theirs.test) if self.unit.is_error else 1)
+
     def cells(self):
         both = self.theirs, self.ours
         return [
             self.table,
+            group_of(self.table),
             *(self.unit.text(each.score) for each in both),
             *(count_text(each.count) for each in both),
             f"{self.times_fewer:.1f}" if self.reached else "score missed",
@@ -48,24 +58,19 @@ class Comparison(Record):
 
 
 def peers_table(results, peer):
-    found = results.of(Comparison, peer=peer)
     figures = ("score", "count", "size", "test score", "seconds")
     pairs = [f"{whose} {what}" for what in figures for whose in ("their", "our")]
-    headers = ["table", *pairs[:4], "times fewer", *pairs[4:], "models"]
-    note = totals(found) if found else ""
-    return Table(f"Our search against {peer}", headers, [each.cells() for each in found], note)
+    headers = ["table", "group", *pairs[:4], "times fewer", *pairs[4:], "models"]
+    return Table(f"Our search against {peer}", headers, [each.cells() for each in results.of(Comparison, peer=peer)])
 
 
-def totals(found):
-    def ratios(values):
-        return f"{geometric_mean(values):.1f} (median {median(values):.1f}, worst {min(values):.1f})"
-
-    lost = [
-        (each.theirs.test - each.ours.test) / (abs(each.theirs.test) if each.unit.is_error else 1) for each in found
+def peers_summary(results, peer):
+    found = {each.table: each for each in results.of(Comparison, peer=peer)}
+    fewer = {name: each.times_fewer for name, each in found.items()}
+    measures = [
+        Measure("times fewer operations", RATIO, fewer, TARGETS.get(peer, "")),
+        Measure("times faster", RATIO, {name: each.theirs.seconds / each.ours.seconds for name, each in found.items()}),
+        Measure("behind on the test rows", LOSS, {name: each.behind for name, each in found.items()}),
     ]
-    return (
-        f"Geometric means: {ratios([each.times_fewer for each in found])} times fewer operations, "
-        f"{ratios([each.theirs.seconds / each.ours.seconds for each in found])} times faster. "
-        f"The score was reached on {sum(each.reached for each in found)} of {len(found)} tables. "
-        f"Mean loss on the test rows: {fmean(lost):.1%} (median {median(lost):.1%}, worst {max(lost):.1%})."
-    )
+    reached = f"Its score was reached on {sum(each.reached for each in found.values())} of {len(found)} tables."
+    return summary_table(f"Our search against {peer}, summed up", measures, reached)

@@ -1,21 +1,20 @@
-"""The tables on which the search is compared with its peers."""
+"""Every table that a comparison can ask for by name: the paper's, the real ones, the user's own and synthetic ones."""
 
 import os
 import time
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from comparisons.real_tables import REAL_TABLES, TUNED_ON
+from comparisons.splits import Split
 from sklearn.datasets import make_classification, make_friedman1
-from sklearn.model_selection import KFold, StratifiedKFold, train_test_split
 
 from socbench import TradeoffSearchCV
 from socbench.data.datasets import DATASETS
 from socbench.errors import MissingDatasetError
-
-MOST_TRAINING_ROWS = 4000
 
 
 def smooth_classes(rows=5000):
@@ -38,35 +37,45 @@ def frames(make):
     return lambda: tuple(kind(part) for kind, part in zip((pd.DataFrame, pd.Series), make(), strict=True))
 
 
-def practice(path):
+def read_own(path):
     table = pd.read_csv(path, keep_default_na=False, na_values=[""])
     return table.iloc[:, :-1], table.iloc[:, -1]
 
 
+def own_tables():
+    """The CSV files in the folder that SOCBENCH_PRACTICE names. The target is the last column."""
+    folder = os.environ.get("SOCBENCH_PRACTICE")
+    paths = sorted(Path(folder).glob("*.csv*")) if folder else []
+    # The prefix keeps a file from taking the place, and the credit, of a table with the same name.
+    return {f"own_{path.name.split('.')[0]}": partial(read_own, path) for path in paths}
+
+
+OWN_TABLES = own_tables()
 TABLES = {
-    **{name: dataset.load for name, dataset in DATASETS.items()},
+    **{name: table.load for name, table in (DATASETS | REAL_TABLES).items()},
+    **OWN_TABLES,
     "friedman": frames(lambda: make_friedman1(3000, noise=1, random_state=0)),
     "heavy_noise": frames(heavy_noise),
     "clusters": frames(lambda: make_classification(3000, 20, n_informative=6, n_clusters_per_class=4, random_state=0)),
     "smooth_classes": frames(smooth_classes),
 }
-if folder := os.environ.get("SOCBENCH_PRACTICE"):
-    TABLES |= {
-        path.name.split(".")[0]: lambda path=path: practice(path) for path in sorted(Path(folder).glob("*.csv*"))
-    }
 
 
-def split(name):
-    """Training rows, test rows, the scoring and the folds that every method gets."""
-    X, y = TABLES[name]()
-    X = X.rename(columns=str)
-    is_regression = y.dtype.kind == "f" or (y.dtype.kind == "i" and y.nunique() > 30)
-    n_train = min(len(y) * 4 // 5, MOST_TRAINING_ROWS)
-    X, X_test, y, y_test = train_test_split(
-        X, y, train_size=n_train, stratify=None if is_regression else y, random_state=0
-    )
-    folds = list((KFold if is_regression else StratifiedKFold)(5, shuffle=True, random_state=0).split(X, y))
-    return X, y, X_test, y_test, "neg_mean_absolute_error" if is_regression else "accuracy", folds
+def is_held_out(name):
+    """Whether the table played no part in tuning the search. The paper's and the synthetic ones did."""
+    return name in OWN_TABLES or name in REAL_TABLES.keys() - TUNED_ON
+
+
+def load(name):
+    """The test is skipped if the table has to be fetched or installed first."""
+    try:
+        return TABLES[name]()
+    except MissingDatasetError as command:
+        pytest.skip(f"run `{command}`")
+
+
+def split_of(name):
+    return Split.of(*load(name))
 
 
 @cache
@@ -75,14 +84,16 @@ def start_workers():
     TradeoffSearchCV(n_jobs=2).fit(*DATASETS["iris"].load())
 
 
-@cache
-def searched(name):
-    """The table as `split` gives it, our search of it, and the seconds that the search took."""
-    try:
-        X, y, _, _, scoring, folds = table = split(name)
-    except MissingDatasetError as command:
-        pytest.skip(f"run `{command}`")
+def timed_search(split, **options):
+    """Our search of the training rows, and the seconds that it took."""
     start_workers()
     started = time.perf_counter()
-    search = TradeoffSearchCV(scoring=scoring, cv=folds, n_jobs=2, random_state=0).fit(X, y)
-    return table, search, time.perf_counter() - started
+    search = TradeoffSearchCV(scoring=split.scoring, n_jobs=2, random_state=0, **options).fit(split.X, split.y)
+    return search, time.perf_counter() - started
+
+
+@cache
+def searched(name):
+    """The table's split, our search on the folds that the peers get, and its seconds."""
+    split = split_of(name)
+    return split, *timed_search(split, cv=split.folds)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from comparisons.gate_alarms import Alarms
-from comparisons.practice_tables import TABLES
+from comparisons.practice_tables import load
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from sklearn.linear_model import Ridge, RidgeClassifier
 from sklearn.pipeline import make_pipeline
@@ -49,7 +49,7 @@ def made(kind, scoring, seed=0):
 @pytest.mark.parametrize("kind", ["linear", "tree", "forest"])
 @pytest.mark.parametrize(("name", "scoring"), [(name, each) for name, own in SCORINGS.items() for each in own])
 def test_alarms(name, scoring, kind, soc_record):
-    X, y = TABLES[name]()
+    X, y = load(name)
     X, y = pd.get_dummies(X).astype(float).pipe(lambda X: X.fillna(X.median())).to_numpy(), y.to_numpy()
     model = made(kind, scoring)
     # A fiftieth of the rows is held back, to be added later.

@@ -1,4 +1,7 @@
-"""The paper's method on new data: three grids through GridSearchCV, and the cheapest within 1% of the best."""
+"""A peer: GridSearchCV over the paper's kinds of model, which chooses the cheapest within 1% of its best.
+
+The grids are this file's own. They are not the paper's, nor those with which the suite reproduces it.
+"""
 
 import time
 import warnings
@@ -39,7 +42,7 @@ def median_over_folds(table, name):
     return table.filter(regex=rf"split\d+_test_{name}").quantile(0.5, axis=1, interpolation="higher")
 
 
-def papers_choice(X, y, scoring, folds):
+def grid_choice(X, y, scoring, folds):
     """The chosen candidate's score, count, size and refitted model, and the seconds that all of it took."""
     is_regression = scoring.startswith("neg_")
     model = Pipeline([("encode", ordinal_encoding()), ("scale", StandardScaler()), ("model", None)])

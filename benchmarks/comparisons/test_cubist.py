@@ -11,7 +11,8 @@ from sklearn.model_selection import train_test_split
 from socbench import LinearModelTreeRegressor
 from socbench.paper.preprocessing import ordinal_encoding
 
-pytestmark = pytest.mark.peers
+# Cubist names an array's columns itself, and then misses those names.
+pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore:X does not have valid feature names")]
 
 DEPTH = 4
 SMALL, WIDE, LONG = ["yacht", "concrete", "insurance", "airfoil"], ["meats", "deliveries"], ["protein", "diamonds"]

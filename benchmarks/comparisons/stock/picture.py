@@ -13,7 +13,8 @@ COLUMNS, WIDTH, PANEL_HEIGHT, MARGIN = 4, 8.4, 1.7, 0.8  # in inches
 OURS, STOCK = PALETTE[:2]
 LINES = {"stock": ("stock frontier", STOCK), "ours": ("our frontier", OURS)}
 TICKS = {10: "10", 100: "100", 1000: "1k", 10_000: "10k"}
-FEWEST_OPERATIONS, MOST_OPERATIONS = 3, 60_000
+# All panels span these operations, so that they can be compared. One grows if it has to.
+USUAL_SPAN = 3, 60_000
 # A panel's errors end at that of stock tools within so many operations. Cruder models would flatten the rest.
 CRUDEST = 12
 
@@ -37,11 +38,14 @@ def frontiers_figure(results):
 
 def draw_panel(axes, frontiers, choices):
     stock = frontiers["stock"]
+    marked = [point.operations for each in choices for point in (each.stock_reference, each.chosen)]
+    left = min(*USUAL_SPAN, *marked)
+    right = max(*USUAL_SPAN, *marked, *(each.operations[-1] for each in frontiers.values()))
     # In view are the right end of each frontier, the marks, and the crudest stock model that is worth seeing.
     shown = [min(error for count, error in zip(stock.operations, stock.errors, strict=True) if count <= CRUDEST)]
     for side, (label, colour) in LINES.items():
         counts, errors = frontiers[side].operations, frontiers[side].errors
-        axes.step([*counts, MOST_OPERATIONS], [*errors, errors[-1]], where="post", color=colour, label=label)
+        axes.step([*counts, right], [*errors, errors[-1]], where="post", color=colour, label=label)
         shown.append(errors[-1])
     for choice in choices:
         marks = (choice.stock_reference, "D", 5, STOCK, "stock reference"), (choice.chosen, "*", 11, OURS, "our choice")
@@ -50,7 +54,7 @@ def draw_panel(axes, frontiers, choices):
             axes.plot(point.operations, point.error, marker, label=label, clip_on=False, **style)
             shown.append(point.error)
     room = 0.1 * (max(shown) - min(shown) or 1)
-    axes.set(xscale="log", xlim=(FEWEST_OPERATIONS, MOST_OPERATIONS), ylim=(min(shown) - room, max(shown) + room))
+    axes.set(xscale="log", xlim=(left, right), ylim=(min(shown) - room, max(shown) + room))
     axes.set_title(f"{stock.table} (held out)" if is_held_out(stock.table) else stock.table, size=10, parse_math=False)
     axes.set_xticks(list(TICKS), TICKS.values())
     axes.xaxis.set_minor_locator(NullLocator())

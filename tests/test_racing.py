@@ -76,6 +76,11 @@ def test_a_dropped_candidate_returns_when_its_rival_falls(rival, statuses):
     assert raced([rival, [-2] * 5]) == statuses
 
 
+def test_a_lead_within_the_folds_noise_stops_nobody():
+    # The rival leads by 0.15 after two folds, which differ by more than that, and then keeps its level.
+    assert raced([[-1.7, -2.0, -1.85, -1.85, -1.85], [-2.1, -1.9, -1.6, -1.6, -1.6]]) == ["ok", "ok"]
+
+
 def test_a_rival_over_budget_stops_nothing_within_it():
     small, wide = DecisionTreeRegressor(max_leaf_nodes=5), DecisionTreeRegressor(max_depth=3)
     entries = [(GridFamily("tree", each, [{}], True), FOLDS) for each in (small, wide)]

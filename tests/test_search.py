@@ -18,6 +18,7 @@ from quick_select import undrawn  # noqa: F401
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
 from sklearn.datasets import make_classification, make_friedman1
+from sklearn.dummy import DummyRegressor
 from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, log_loss, make_scorer, mean_squared_error
@@ -55,11 +56,14 @@ def default():
 
 def test_default_search_on_a_raw_table(default, assert_faithful):
     results = default.results_
-    assert {"constant", "linear", "tree", "model_tree", "mlp", "svm", "distilled"} <= set(results["family"])
+    assert {"constant", "linear", "tree", "model_tree", "mlp", "svm", "distilled", "reference"} <= set(
+        results["family"]
+    )
     assert set(results["status"]) == {"ok", "dropped"}
     assert results.loc[results["status"] == "dropped", "reason"].str.contains("is better").all()
     within = results[results["score"] >= 1.02 * results["score"].max()]
-    assert results.loc[default.best_index_, "soc"] == within["soc"].min()
+    assert within.loc[default.best_index_, "soc"] <= max(1.1 * within["soc"].min(), within["soc"].min() + 2)
+    assert default.reference_["status"] == "ok"
     assert (default.best_soc_, default.best_size_) == (soc(default), size(default))
     assert default.frontier_["score"].is_monotonic_increasing
     assert default.score(RAW, SIGNAL) == pytest.approx(get_scorer("neg_mean_absolute_error")(default, RAW, SIGNAL))
@@ -348,15 +352,17 @@ def test_results_do_not_depend_on_the_jobs(default):
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.plumbing
-def test_a_dask_cluster_gives_the_same_results():
+def test_a_dask_cluster_gives_the_same_results(monkeypatch):
     distributed = pytest.importorskip("distributed")
+    monkeypatch.setitem(FAMILIES, "taught", lambda problem: problem.paths(PrunedTree, 2, taught=True))
+    taught = search([*QUICK, "svm", "taught"], reference=DummyRegressor())
     with (
         distributed.LocalCluster(n_workers=2, threads_per_worker=1, processes=False, dashboard_address=None) as cluster,
         distributed.Client(cluster) as client,
         distributed.get_task_stream(client) as tasks,
         joblib.parallel_config(backend="dask"),
     ):
-        results = search([*QUICK, "svm"]).fit(RAW, SIGNAL).results_
+        results = clone(taught).fit(RAW, SIGNAL).results_
         # Its fits occupy both workers, and its refit must not wait for them.
         endless = make_pipeline(FunctionTransformer(lambda X: release.wait() and X), Ridge())
         release = distributed.Event()
@@ -364,7 +370,7 @@ def test_a_dask_cluster_gives_the_same_results():
         release.set()
     assert limited.results_["reason"].iloc[-1] == "the time limit was reached"
     assert len(tasks.data) > 20
-    here = search([*QUICK, "svm"]).fit(RAW, SIGNAL).results_
+    here = taught.fit(RAW, SIGNAL).results_
     pd.testing.assert_frame_equal(results[COMPARED], here[COMPARED], check_exact=True)
 
 

@@ -11,10 +11,10 @@ import numpy as np
 _REFIT_GROWTH = 1.3
 # A rival may store this many times more, or a small model would be lost to a later `max_size`.
 _SIZE_SLACK, _SMALL_SIZE = 8, 250
-# In standard errors of the difference.
-_CLEAR_LEAD = 0.7
-# At this many times fewer operations, a rival need only be as good.
-_FAR_CHEAPER = 4
+# A rival's lead, in standard errors of a difference. Two folds often mislead, so it takes much to stop a candidate.
+_CLEAR_LEAD = 2.0
+# What must be left of it after all the folds. The first ones may have told nothing, as with a wild target in each.
+_LASTING_LEAD = 0.5
 
 
 class Standing(NamedTuple):
@@ -41,13 +41,12 @@ class Race:
         """Why each one stops, or nothing if it goes on. All have been through the same folds."""
         if not standings:
             return []
-        by_fold, soc = self._by_fold(standings), np.array([each.soc for each in standings])
-        means = by_fold.mean(axis=1)
-        clear = np.where(_FAR_CHEAPER * soc <= soc[:, None], 0, _CLEAR_LEAD * _noise(by_fold))
+        by_fold = self._by_fold(standings)
+        means, clear = by_fold.mean(axis=1), _CLEAR_LEAD * _noise(by_fold)
         return _reasons(standings, means, _rivals(standings, standings) & (means - means[:, None] > clear))
 
     def review(self, dropped: Sequence[Standing], finished: Sequence[Standing]) -> list[str]:
-        """Why each dropped one stays out, or nothing if no rival that finished beats its likely score."""
+        """Why each dropped one stays out, or nothing if no rival that finished is well above its likely score."""
         if not finished:
             return [""] * len(dropped)
         ahead, behind = np.split(self._by_fold([*finished, *dropped]), [len(finished)])
@@ -55,6 +54,7 @@ class Race:
         # Easier later folds would have helped it too. Harder ones are not assumed: the others may all have fallen.
         gain = {n: max(np.median(means - ahead[:, :n].mean(axis=1)), 0) for n in set(n_folds)}
         expected = np.nanmean(behind, axis=1) + [gain[n] for n in n_folds]
+        expected += _LASTING_LEAD * _noise(ahead)
         is_over = np.array([not self._affords(each, 1) for each in dropped])
         is_safe = np.array([self._affords(each, _REFIT_GROWTH) for each in finished])
         beats = _rivals(dropped, finished) & (is_over[:, None] | is_safe) & (means > expected[:, None])

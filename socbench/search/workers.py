@@ -50,7 +50,8 @@ def workers(n_jobs: int | None, stoppable: Any = None) -> Iterator[Runner]:
         elif n_workers == 1:
             yield lambda jobs, deadline: (job() for job in jobs)
         else:
-            parallel = stack.enter_context(Parallel(n_jobs, return_as="generator", batch_size=1))
+            # Large arrays, such as lessons, are shared. Were they read-only, numba would compile anew for them.
+            parallel = stack.enter_context(Parallel(n_jobs, return_as="generator", batch_size=1, mmap_mode="c"))
             parent = os.getpid() if isinstance(backend, LokyBackend) else None
             # Also for the workers that will get no job. An initializer would make joblib start new ones.
             if parent:

@@ -26,7 +26,7 @@ from socbench.search.evaluation import OUT_OF_TIME, Entry, Evaluation
 from socbench.search.failures import report_failures
 from socbench.search.families import Family, GridFamily
 from socbench.search.folds import Fold
-from socbench.search.inputs import check_reference, check_scored_class, check_target, checked_rows
+from socbench.search.inputs import check_reference, check_scored_class, check_target, checked_rows, is_predictor
 from socbench.search.positive import Positive
 from socbench.search.problem import Problem, Survey
 from socbench.search.racing import Race
@@ -354,7 +354,7 @@ class TradeoffSearchCV(BaseEstimator):
     def __sklearn_tags__(self) -> Any:
         tags, task = super().__sklearn_tags__(), getattr(self, "task_", None)
         # Bad arguments are for `fit` to report.
-        with suppress(InputError, AttributeError, TypeError):
+        with suppress(InputError):
             estimators = _estimators(parse_candidates(self.candidates)[1], self.reference)
             task = task or stated_task(self.task, self.scoring, estimators)
         tags.input_tags.allow_nan = tags.input_tags.string = tags.target_tags.required = True
@@ -367,7 +367,7 @@ class TradeoffSearchCV(BaseEstimator):
 
 
 def _estimators(pairs: list[GridFamily], reference: Any = None) -> list[Any]:
-    return [each for each in (*(pair.estimator for pair in pairs), reference) if each is not None]
+    return [pair.estimator for pair in pairs] + ([reference] if is_predictor(reference) else [])
 
 
 @model_reader.register

@@ -50,10 +50,14 @@ def check_target(y: Any, task: str) -> None:
         raise InputError(f"The target has {n_classes:,} classes, and the limit is {_MOST_CLASSES:,}.")
 
 
+def is_predictor(thing: Any) -> bool:
+    needs = ("fit", "predict", "get_params", "__sklearn_tags__")
+    return not isinstance(thing, type) and all(hasattr(thing, name) for name in needs)
+
+
 def check_reference(reference: Any, task: str | None, scoring: Any, y: Any) -> None:
     """`task` is what that argument and the candidates say, if anything."""
-    needs = ("fit", "predict", "get_params", "__sklearn_tags__")
-    if isinstance(reference, type) or not all(hasattr(reference, name) for name in needs):
+    if not is_predictor(reference):
         raise InputError(
             f"reference must be a scikit-learn estimator or pipeline that predicts, such as SVR(), not {reference!r}."
         )

@@ -10,13 +10,13 @@ from hypothesis import strategies as st
 from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
+from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
 
 from socbench import explain, soc, to_c, to_python
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.trees.boosting import RefittedBoosting
 from socbench.learners.trees.distilled import DistilledTree
-from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
 from socbench.learners.trees.sparse_model_trees import BoostedModelTrees, SparseModelTrees
 from socbench.tables.encoding import TableEncoder
 

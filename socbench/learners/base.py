@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from copy import copy
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, ClassVar, Protocol, Self
 
@@ -17,12 +17,12 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
+from socbench.calculation.arrays import Floats, Ints
 from socbench.errors import InputError
 from socbench.learners.calibration import kept_share, matching_shift
-from socbench.learners.gram import Floats, Ints
+from socbench.learners.lesson import Lesson
 from socbench.learners.sampling import sample_rows
 from socbench.learners.target import LOSSES, Target, as_scores, class_shares, with_classes
-from socbench.learners.teacher.lesson import Lesson
 from socbench.learners.wild import NO_LIMITS, Limits, tame_range, wild_cells
 
 # A fit is held against a sample of this many training rows, if there are more.
@@ -30,7 +30,7 @@ _JUDGING_ROWS = 5000
 # A regression leaves out the rows that hold a wild cell, unless they are more than this share.
 _MOST_LEFT_OUT = 0.2
 # With a log link, no prediction is above this many times the largest target.
-_HEADROOM = 1.5
+HEADROOM = 1.5
 # More than the rounding error of a sum of scores.
 _ROUNDING = 1e-9
 
@@ -55,6 +55,9 @@ class Rows:
     target: Target
     real_weight: Floats
     random: np.random.RandomState
+
+    def subset(self, kept: Any) -> "Rows":
+        return replace(self, X=self.X[kept], target=self.target.subset(kept), real_weight=self.real_weight[kept])
 
 
 Path = Iterator[tuple[int, Fitted]]
@@ -93,6 +96,8 @@ class PathModel(BaseEstimator, ABC):
         Train on a random sample of this many rows, if there are more.
     taught : bool
         Learn from the `lesson` that `fit` is given, in place of the training rows.
+    numbers : float
+        A taught model prunes itself to so many stored numbers, besides the few that prepare its columns.
     """
 
     loss: str = "squared_error"
@@ -107,6 +112,7 @@ class PathModel(BaseEstimator, ABC):
     positive: int = 1
     max_rows: int = 100_000
     taught: bool = False
+    numbers: float = np.inf
     random_state: Any = 0
 
     # The subclass's parameter along which its path runs, such as "depth".
@@ -133,7 +139,7 @@ class PathModel(BaseEstimator, ABC):
 
     def fit(self, X: Any, y: Any, lesson: Lesson | None = None) -> Self:
         rows, judged = self._rows(X, y)
-        for _, fitted in self._grow(rows):
+        for _, fitted in self._grow(self._lesson_rows(rows, lesson) if self.taught else rows):
             self.fitted_ = fitted
         return self._calibrate(*judged)
 
@@ -141,7 +147,7 @@ class PathModel(BaseEstimator, ABC):
         """The models on the way to this one, each as `fit` would give it."""
         template = copy(self)
         rows, judged = template._rows(X, y)
-        for place, fitted in template._grow(rows):
+        for place, fitted in template._grow(template._lesson_rows(rows, lesson) if self.taught else rows):
             model = template.at(place)
             model.fitted_ = fitted
             yield model._calibrate(*judged)
@@ -178,6 +184,21 @@ class PathModel(BaseEstimator, ABC):
         judged, weight = sample_rows(labels, _JUDGING_ROWS, np.random.RandomState(0))
         rows = Rows(X[kept], self.n_codes_, has_empty, limits, target, real_weight, random)
         return rows, (X[judged], y[judged], weight)
+
+    def _lesson_rows(self, rows: Rows, lesson: Lesson | None) -> Rows:
+        """The lesson, in the units and with the class weights of the real rows."""
+        if lesson is None:
+            raise InputError(f"A taught {type(self).__name__} needs a lesson: call fit(X, y, lesson).")
+        X, answers, weight = lesson.X.clip(*rows.limits.T), lesson.answers, np.ones(len(lesson.X))
+        if self.loss == "log_loss":
+            answers = answers * (rows.target.shares / self.shares_)[:, None]
+            own = answers.sum(axis=0)
+            target = Target(self.loss, (answers / own)[int(len(answers) == 2) :], own)
+        else:
+            # A teacher may answer a little beyond the targets, where a log would fail.
+            y = answers if not self.log_target else np.log(answers.clip(self.lowest_amount_ / 2))
+            target = Target(self.loss, (y - self.offset_) / self.scale_, weight, rows.target.log_scale)
+        return replace(rows, X=X, target=target, real_weight=weight)
 
     def _limits(self, X: Floats) -> Floats:
         limits = np.tile(NO_LIMITS, (X.shape[1], 1))
@@ -220,8 +241,8 @@ class PathModel(BaseEstimator, ABC):
         link: Any = np.log if self.log_target else np.asarray
         centre: Any = np.median if self.loss == "absolute_error" else np.mean
         self.constant_ = link([centre(y)])
-        self.highest_score_ = float(np.log(_HEADROOM * y.max())) if self.log_target else np.inf
-        y = link(y[kept])
+        self.highest_score_ = float(np.log(HEADROOM * y.max())) if self.log_target else np.inf
+        self.lowest_amount_, y = float(y.min()), link(y[kept])
         self.scale_, self.offset_ = float(y.std()) or 1.0, np.array([centre(y)])
         log_scale = self.scale_ if self.log_target else 0.0
         return Target(self.loss, (y[None] - self.offset_) / self.scale_, np.ones(len(y)), log_scale)
@@ -299,8 +320,8 @@ class PathModel(BaseEstimator, ABC):
         scores = self._scaled(self._fitted_scores(X))
         if not self.gives_shares:
             return Target.class_probabilities(scores).T
-        shares = scores / self.share_total
-        return shares.T if len(shares) > 1 else np.column_stack([1 - shares[0], shares[0]])
+        shares = scores / (scores.sum(axis=0) if len(scores) > 1 else self.share_total)
+        return np.asarray(shares.T) if len(shares) > 1 else np.column_stack([1 - shares[0], shares[0]])
 
     def score(self, X: Any, y: Any) -> float:
         """Accuracy or R², as for scikit-learn's estimators."""

@@ -5,13 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import Rows
-from socbench.learners.gram import Floats, Ints
 
 VALUE, LOG, INDICATOR, EMPTY = range(4)
 # Asking whether a cell is empty takes a comparison, a branch and a read.
 _EMPTY_SETUP = 3
-_SKEWED = 1.0
+# From these skews on, the log of a column and that of a target are worth a try.
+_SKEWED, _LEAST_SKEW = 1.0, 0.5
 # Enough rows to place a quantile or judge a skew.
 _SAMPLE_ROWS = 4000
 
@@ -161,3 +162,8 @@ def _most_related(basis: Basis, x: Floats, rows: Rows, limit: int) -> tuple[Basi
     strength = np.bincount(basis.group, ((x @ (y * rows.target.weight).T) ** 2).sum(axis=1))[basis.group]
     kept = strength >= np.sort(strength)[-limit]
     return basis.subset(kept), x[kept]
+
+
+def is_lognormal(y: Floats) -> bool:
+    """Whether amounts are positive, and their log is far less skewed than they are."""
+    return bool(y.min() > 0 and skewness(y) > max(_LEAST_SKEW, 2 * abs(skewness(np.log(y)))))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from socbench.learners.gram import Floats
+from socbench.calculation.arrays import Floats
 
 # A class's mean probability may be this far from its share, as a log of their ratio. Less is a sample's noise.
 _CLOSE_ENOUGH, _MOST_ROUNDS = 0.02, 30

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from socbench.learners.gram import Floats, Ints
+from socbench.calculation.arrays import Floats, Ints
 
 # A rare class keeps this many rows of a sample, if it has them.
 _FEWEST_OF_A_CLASS = 50

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from socbench.learners.gram import Floats, Ints
+from socbench.calculation.arrays import Floats, Ints
 
 LOSSES = ("absolute_error", "squared_error", "log_loss")
 # A class without a row counts as this many, so that its probability is never 0.
@@ -21,8 +21,11 @@ def with_classes(y: Any, further: Sequence[Any]) -> tuple[Any, Ints]:
     return classes, np.searchsorted(classes, y)
 
 
-def class_shares(labels: Ints, n_classes: int, weight: Floats | None = None) -> Floats:
-    counts = np.bincount(labels, weight, n_classes)
+def class_shares(labels: Ints, n_classes: int) -> Floats:
+    return _as_shares(np.bincount(labels, minlength=n_classes))
+
+
+def _as_shares(counts: Any) -> Floats:
     counts = np.where(counts > 0, counts, _ABSENT_ROWS)
     return np.asarray(counts / counts.sum())
 
@@ -60,17 +63,19 @@ class Target:
 
     @property
     def labels(self) -> Ints:
-        """Each row's class. A regression has only the class 0."""
+        """Each row's likeliest class. A regression has only the class 0."""
         is_binary = self.loss == "log_loss" and self.width == 1
-        return np.asarray(self.y[0] if is_binary else self.y.argmax(axis=0), dtype=np.intp)
+        return np.asarray(self.y[0] > 0.5 if is_binary else self.y.argmax(axis=0), dtype=np.intp)
 
     @property
     def shares(self) -> Floats:
         """Each class's share of the weight."""
-        return class_shares(self.labels, max(self.width, 2), self.weight)
+        return _as_shares(self.by_class @ self.weight)
 
-    def single_precision(self) -> "Target":
-        return Target(self.loss, self.y.astype("f4"), self.given_weight.astype("f4"), self.log_scale)
+    @property
+    def by_class(self) -> Floats:
+        """A row for each class, also of two. A teacher's answers lie between 0 and 1."""
+        return self.y if self.width > 1 else np.vstack([1 - self.y, self.y])
 
     def start(self) -> Floats:
         """The best constant scores."""
@@ -92,7 +97,7 @@ class Target:
         """Each row's weighted loss, which is what `newton` descends."""
         if self.loss == "log_loss":
             if self.width == 1:
-                return np.asarray(np.logaddexp(0, scores[0] * (1 - 2 * self.y[0])) * self.weight)
+                return np.asarray((np.logaddexp(0, scores[0]) - scores[0] * self.y[0]) * self.weight)
             lowered = scores - scores.max(axis=0)
             return np.asarray((np.log(_raised(lowered).sum(axis=0)) - (lowered * self.y).sum(axis=0)) * self.weight)
         squares = ((self.y[0] - scores[0]) / self.noise) ** 2
@@ -110,11 +115,6 @@ class Target:
             spread = np.sqrt(residual**2 + (self.softness * self.noise) ** 2)
         curvature = self.weight[None] / (self.noise * spread)
         return residual * curvature, curvature
-
-    def gradient(self, scores: Floats) -> Floats:
-        if self.loss == "log_loss":
-            return (self.probabilities(scores) - self.y) * self.weight
-        return -self.newton(scores)[0]
 
     def subset(self, samples: Any) -> "Target":
         part = Target(self.loss, self.y[:, samples], self.given_weight[samples], self.log_scale)

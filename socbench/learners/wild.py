@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from socbench.learners.gram import Floats
+from socbench.calculation.arrays import Floats
 
 Bools = NDArray[np.bool_]
 Limits = tuple[float, float]

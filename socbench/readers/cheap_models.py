@@ -9,12 +9,16 @@ import numpy as np
 from socbench.calculation.decision import Link
 from socbench.learners.base import PathModel
 from socbench.learners.basis import EMPTY, INDICATOR, LOG, Basis
+from socbench.learners.compiled.records import KERNEL_POWER
 from socbench.learners.networks.network import Network
+from socbench.learners.teacher.blend import Blend
+from socbench.learners.teacher.forests import Forest
+from socbench.learners.teacher.kernel import KernelMachine
 from socbench.learners.trees.ensemble import Ensemble
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Lookup
-from socbench.readers.building.tree_builder import add_trees, join_trees
+from socbench.readers.building.tree_builder import add_trees
 from socbench.readers.encoders import indicators
 from socbench.readers.registry import model_reader
 from socbench.readers.scalers import emptiness
@@ -55,32 +59,52 @@ def _scores(fitted: object, build: Builder, features: Features) -> Features:
 def _network(network: Network, build: Builder, features: Features) -> Features:
     features = hidden = read_basis(network.basis, build, features)
     for weights, bias in zip(network.weights[:-1], network.biases[:-1], strict=True):
-        hidden = build.apply(network.activation, build.linear(hidden, weights, bias)) if len(weights) else []
+        hidden = build.apply("relu", build.linear(hidden, weights, bias)) if len(weights) else []
     inputs = features + hidden if len(network.weights) > 1 else features
     return build.linear(inputs, network.weights[-1], network.biases[-1])
 
 
 @_scores.register
 def _ensemble(ensemble: Ensemble, build: Builder, features: Features) -> Features:
-    if ensemble.directions is not None:
-        features = features + _network(ensemble.directions, build, features)
-    for column, table in ensemble.effects.items():
-        codes = features[column]
-        assert isinstance(codes, Lookup)
-        features[column] = Lookup.of(codes.slot, table[codes.spelled_out().astype(np.intp)])
+    trees, slopes = ensemble.trees, None
     if ensemble.basis is not None:
-        features = read_basis(ensemble.basis, build, features)
-    left, right, feature, threshold, empty_left = (
-        [getattr(tree, name) for tree in ensemble.trees]
-        for name in ("left", "right", "feature", "threshold", "empty_left")
-    )
-    nodes = join_trees(left, right, feature, threshold, empty_left if ensemble.basis is None else None)
-    slopes = None if ensemble.trees[0].slopes is None else ensemble.joined("slopes")
-    values = ensemble.joined("values")
-    sets, set_index = ensemble.left_codes, np.full(len(nodes), -1)
-    set_index[list(sets)] = np.arange(len(sets))
-    nodes = replace(nodes, set_index=set_index, sets=list(sets.values()))
-    return add_trees(build, features, nodes, values, base=ensemble.base, slopes=slopes)
+        as_numbers = list(features)
+        for column, table in (ensemble.effects or {}).items():
+            codes = features[column]
+            assert isinstance(codes, Lookup)
+            as_numbers[column] = Lookup.of(codes.slot, table[codes.spelled_out().astype(np.intp)])
+        features = features + read_basis(ensemble.basis, build, as_numbers)
+    if trees.slopes is not None:
+        slopes = np.zeros((len(trees.slopes), len(features)))
+        slopes[:, trees.slopes.inputs] = trees.slopes.weights
+    return add_trees(build, features, trees.nodes, trees.values, base=trees.base, slopes=slopes)
+
+
+@_scores.register
+def _forest(forest: Forest, build: Builder, features: Features) -> Features:
+    return _ensemble(forest.as_ensemble(), build, features)
+
+
+@_scores.register
+def _kernel(machine: KernelMachine, build: Builder, features: Features) -> Features:
+    features = read_basis(machine.basis, build, features)
+    squares = build.distances(build.linear(features, machine.distance.projection), machine.centres)
+    # Each power is the exp of a multiple of the log.
+    logs = build.apply("log", build.apply("plus", squares, machine.distance.roundness))
+    shares = build.apply("exp", build.apply("plus", build.apply("times", logs, 0.5), -np.log(KERNEL_POWER)))
+    kernels = build.apply("exp", build.apply("times", build.apply("log1p", shares), -KERNEL_POWER))
+    return build.linear(kernels, machine.weights, machine.bias)
+
+
+@_scores.register
+def _blend(blend: Blend, build: Builder, features: Features) -> Features:
+    inputs: Features = []
+    for model, link in blend.models:
+        scores = build.scale(_scores(model, build, features), multiply=link.factor, add=link.shift)
+        if link.function == "exp":
+            scores = build.apply("at_most", scores, link.highest)
+        inputs += build.apply(link.function, scores) if link.function else scores
+    return build.linear(inputs, blend.weights, blend.bias)
 
 
 def read_basis(basis: Basis, build: Builder, columns: Features) -> Features:

@@ -17,91 +17,103 @@ from socbench.learners.guarded import ConstantAmount, ConstantClassifier, TameSc
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.trees.boosting import RefittedBoosting
-from socbench.learners.trees.distilled import DistilledTree
-from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
-from socbench.learners.trees.sparse_model_trees import BoostedModelTrees, SparseModelTrees
+from socbench.learners.trees.distilled import DistilledTree, DistilledTrees
+from socbench.learners.trees.pruned_tree import PrunedTree
+from socbench.learners.trees.sparse_model_trees import SparseModelTrees
+from socbench.learners.trees.voting import VotingTrees
 from socbench.search.families import Family, GridFamily, SampledGrid
 from socbench.search.problem import MOST_CELLS, Problem
 from socbench.search.reference import REFERENCE
 
+_SHALLOWEST, _DEEPEST = 3, 14
+_MOST_TERMS, _MOST_SCORECARD_TERMS = 64, 12
+_LEAF_TERMS = (2, 5)
+_UNTAUGHT_TREES = 20
+_FEWEST_WEIGHTS, _NARROW, _DEEP_LAYERS, _UNITS_FOR_A_CLASS, _WIDTHS = 4, 10, (32, 16), 6, (32, 96)
+_STEPS, _STEPS_FOR_A_ROW, _MOST_STEPS, _ALPHA = 1000, 3, 3000, 0.5
 # A random sample that should hold this many rows of a class will hold one.
 _SURELY_SAMPLED = 10
 # An SVM learns from a small sample, and so cannot win on a large table.
 _MOST_KERNEL_ROWS = 20_000
 
 
+def _depth_for(problem: Problem, rows_in_a_leaf: float) -> int:
+    """At which an even tree has so many rows in a leaf."""
+    return int(np.clip(log2(problem.n_rows / rows_in_a_leaf), _SHALLOWEST, _DEEPEST))
+
+
 def _linear(problem: Problem) -> list[Family]:
     if problem.n_classes > 2:
-        return problem.paths(PrunedNetwork, 2, layers=(), steps=400, alpha=0.3)
-    return problem.paths(SparseLinear, min(2 * problem.n_columns + 4, 64), {"style": "logs"}, {"style": "bends"})
+        return problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_STEPS // 2, alpha=_ALPHA)
+    # A column may enter as itself and as its log or a bend.
+    terms = min(2 * (problem.n_columns + 2), _MOST_TERMS)
+    return problem.paths(SparseLinear, terms, {"style": "logs"}, {"style": "bends"})
 
 
 def _scorecard(problem: Problem) -> list[Family]:
-    return [] if problem.n_classes > 2 else problem.paths(SparseLinear, min(problem.n_columns + 2, 12), style="bins")
+    terms = min(problem.n_columns + 2, _MOST_SCORECARD_TERMS)
+    return [] if problem.n_classes > 2 else problem.paths(SparseLinear, terms, style="bins")
 
 
 def _tree(problem: Problem) -> list[Family]:
+    # Leaves for a table without noise, and for one with much.
     leaves = [{"min_leaf": n} for n in ((1, 5) if problem.is_small else (3, int(problem.n_rows**0.4)))]
-    return replace(problem, is_skewed=False).paths(PrunedTree, min(int(log2(problem.n_rows)) + 2, 14), *leaves)
+    return replace(problem, is_skewed=False).paths(PrunedTree, _depth_for(problem, 1 / 4), *leaves)
 
 
 def _model_tree(problem: Problem) -> list[Family]:
-    if problem.n_classes > 2:
-        return []
-    terms = [{"terms": n} for n in (2, 4, 8) if n < 2 * problem.n_columns or n == 2]
-    single = problem.paths(SparseModelTrees, int(np.clip(log2(problem.n_rows) - 5, 3, 8)), *terms)
-    return single if problem.is_small else single + problem.paths(BoostedModelTrees, 8, {"depth": 3, "terms": 3})
+    terms = [{"terms": n} for n in _LEAF_TERMS if n <= max(problem.n_columns, _LEAF_TERMS[0])]
+    return [] if problem.n_classes > 2 else problem.paths(SparseModelTrees, _depth_for(problem, 32), *terms)
 
 
 def _boosting(problem: Problem) -> list[Family]:
-    if problem.is_small:
-        return problem.paths(RefittedBoosting, 20 if problem.is_tiny else 60, {"depth": 4}, learning_rate=0.35)
-    shallow = problem.paths(RefittedBoosting, 20, {"depth": 3, "learning_rate": 0.7})
-    deep = {"depth": 5 if problem.n_rows < 20_000 else 7, "learning_rate": 0.2, "sweeps": 0}
-    return shallow if problem.n_classes > 2 else shallow + problem.paths(RefittedBoosting, 48, deep)
+    return problem.paths(RefittedBoosting, _UNTAUGHT_TREES, {"depth": 4})
 
 
 def _forest(problem: Problem) -> list[Family]:
-    if not problem.n_classes:
-        return []
-    # A tree holds a number for each class in each node.
-    most = int(np.clip(1.3e7 / (problem.n_classes * min(problem.n_rows, 8000)), 3, 120))
-    plain = problem.paths(
-        VotingTrees, min(most, 20 if problem.is_small else 40), {"depth": int(log2(problem.n_rows)) + 1}
+    return (
+        problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": _depth_for(problem, 1 / 2)}) if problem.n_classes else []
     )
-    if problem.n_classes == 2 or problem.is_small:
-        return plain
-    rich = {"depth": int(log2(problem.n_rows)) + 4, "n_directions": 10, "mixed": True}
-    return plain + problem.paths(VotingTrees, min(most, 8 * problem.n_classes), rich)
 
 
 def _mlp(problem: Problem) -> list[Family]:
     if problem.n_classes > 2:
-        width, steps = (24, 400) if problem.is_small else (int(np.clip(8 * problem.n_classes, 32, 96)), 1200)
-        return problem.paths(
-            PrunedNetwork, 4 * problem.n_classes, {"layers": (width,)}, steps=steps, noise=0.2, alpha=0.2
-        )
-    if problem.is_small:
-        narrow = problem.paths(PrunedNetwork, 7, {"layers": (12,)}, steps=400, alpha=0.5)
-        # Without the deep one, the best score that a drop is measured from can be a fifth too low.
-        deep = problem.paths(PrunedNetwork, 60, {"layers": (32, 16)}, steps=800, alpha=0.2)
-        return narrow if problem.is_tiny else narrow + deep
-    shapes: list[dict[str, Any]] = [{"layers": (8,), "activation": "sigmoid"}, {"layers": (12,)}]
-    narrow = problem.paths(PrunedNetwork, 7, *shapes, steps=800)
-    return narrow + problem.paths(PrunedNetwork, 100, {"layers": (32, 16)}, steps=1000)
+        layers: tuple[int, ...] = (int(np.clip(_UNITS_FOR_A_CLASS * problem.n_classes, *_WIDTHS)),)
+    else:
+        layers = _DEEP_LAYERS
+    own = problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, {"layers": (_NARROW,)}, steps=_STEPS, alpha=_ALPHA)
+    steps = int(np.clip(_STEPS_FOR_A_ROW * problem.n_rows, _STEPS, _MOST_STEPS))
+    taught = problem.taught_paths(PrunedNetwork, _FEWEST_WEIGHTS, {"layers": layers}, steps=steps, noise=0.0)
+    return own + taught
 
 
 def _distilled(problem: Problem) -> list[Family]:
-    n_rows = int(min(np.clip(8 * problem.n_rows, 3000, 8000), MOST_CELLS / 10 / problem.n_columns + 1000))
-    budget = 2 * min(problem.n_columns, 6) + 17
-    return [] if problem.n_classes > 2 else problem.paths(DistilledTree, budget, n_rows=n_rows, taught=True)
+    paths = problem.taught_paths
+    if not problem.n_classes:
+        terms = min(problem.n_columns, 6 if problem.n_columns < 40 else 12)
+        return [
+            *paths(DistilledTree, 55, {"terms": terms}, most=55),
+            *paths(DistilledTrees, 4, {"budget": 31}, terms=5, most_trees=4),
+            *paths(DistilledTrees, 12, {"budget": 27}, terms=4, most_trees=12, learning_rate=0.4),
+        ]
+    decides = problem.metric.is_accuracy or problem.metric.is_balanced
+    decides = decides and not problem.options.get("threshold")
+    own = [
+        *paths(DistilledTree, 41, {"sum_terms": 0}, most=41, decides=decides),
+        *paths(DistilledTree, 65, {"sum_terms": 3}, most=65, decides=decides),
+        *paths(DistilledTree, 101, {"sum_terms": 9}, most=101, sum_price=0.4, decides=decides),
+        *paths(VotingTrees, 5, {"sum_terms": 6}, depth=30, most_trees=5),
+    ]
+    if problem.n_classes == 2:
+        own += paths(DistilledTree, 45, {"terms": 4}, most=45)
+    return own
 
 
 def _svm(problem: Problem) -> list[Family]:
     needs_probabilities = problem.metric.needs_probabilities or problem.options.get("threshold")
-    if needs_probabilities or (problem.n_rows > _MOST_KERNEL_ROWS and not problem.is_asked_for):
+    if needs_probabilities or not problem.is_asked_for:
         return []
-    max_rows = int(np.clip(MOST_CELLS / 10 / problem.n_columns, 1000, 4000))
+    max_rows = int(np.clip(MOST_CELLS / 25 / problem.n_columns, 1000, 4000))
     # Each fold's training rows must hold two classes.
     fewest = 2 if problem.n_rows <= max_rows else _SURELY_SAMPLED * problem.n_rows / max_rows
     if problem.n_classes and problem.second_class_rows < fewest:

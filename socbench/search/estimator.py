@@ -18,6 +18,7 @@ from sklearn.utils.validation import check_is_fitted, column_or_1d
 from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
 from socbench.errors import InputError
+from socbench.learners.compiled.loading import loops
 from socbench.readers import Builder, Features, Outcome, model_reader, read_model
 from socbench.search.catalogue import families_for, parse_candidates
 from socbench.search.choice import Limits
@@ -160,8 +161,11 @@ class TradeoffSearchCV(BaseEstimator):
         A `survey` of a larger table, such as `X` with its holdout, takes the place of that of `X`.
         `shared` is as for `rebuild`.
         """
-        deadline, limits = self._deadline(), self._limits()
         names, pairs = parse_candidates(self.candidates)
+        if names:
+            # Here, so that no worker compiles them, and before the clock starts.
+            loops()
+        deadline, limits = self._deadline(), self._limits()
         # The user's reference takes the place of ours, and needs no table.
         names = [name for name in names if name != REFERENCE or self.reference is None]
         X, y = self._take_in(X, y, names, pairs)

@@ -10,7 +10,7 @@ from sklearn.utils import _safe_indexing
 
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.schema import Column
-from socbench.learners.teacher.lesson import Lesson
+from socbench.learners.lesson import Lesson
 from socbench.readers import Builder, Features, input_columns, read, read_model, read_step
 from socbench.readers.building.assembly import assemble
 from socbench.tables.encoding import TableEncoder

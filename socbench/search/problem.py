@@ -7,8 +7,7 @@ import numpy as np
 
 from socbench.calculation.schema import Column
 from socbench.learners.base import PathModel
-from socbench.learners.basis import skewness
-from socbench.learners.networks.pruned_network import PrunedNetwork
+from socbench.learners.basis import is_lognormal
 from socbench.learners.wild import NO_LIMITS, Bools, Limits, tame_range, wild_cells
 from socbench.search.families import Family, PathFamily
 from socbench.search.positive import Positive
@@ -16,7 +15,11 @@ from socbench.search.scoring import Metric
 from socbench.tables.encoding import as_frame, kinds_of
 
 # A slow learner's sample is cut down until its rows times its columns are about this many.
-MOST_CELLS = 2_000_000
+MOST_CELLS, _FEWEST_ROWS = 5_000_000, 2000
+# Unless the search has a budget of its own, a taught model stores at most this many numbers.
+_MOST_TAUGHT_NUMBERS = 20_000
+# Of those, each column may need a few for its fill, its bounds and its log.
+_NUMBERS_FOR_A_COLUMN, _MOST_PREPARED = 3, 0.1
 # Below these many rows the folds can tell fewer large models apart, so fewer are tried.
 _SMALL, _TINY = 1000, 400
 # So many wild cells in one column may be a real group of rows, from which a model can learn.
@@ -83,7 +86,7 @@ class Problem:
             is_wild = wild_cells(y := y.astype(float))
             n_wild.append(is_wild.sum())
             options["target_limits"] = tame_range(y, is_wild)
-            n_classes, second_class_rows, is_skewed = 0, 0, loss == "absolute_error" and _is_skewed(y[~is_wild])
+            n_classes, second_class_rows, is_skewed = 0, 0, loss == "absolute_error" and is_lognormal(y[~is_wild])
         has_wild_group = bool(max(n_wild, default=0) >= _WILD_GROUP)
         return cls(
             len(y), n_classes, survey.kinds, metric, positive, second_class_rows, is_skewed, has_wild_group, options
@@ -104,13 +107,14 @@ class Problem:
     def paths(self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
         """A path to `end` for each of the settings. Also with a log on a skewed target, and untamed if wild."""
         model = kind(**self.options, **fixed).at(end)
-        # A network takes the same number of batches from any number of rows, so only memory limits it.
-        cells = MOST_CELLS * (10 if kind is PrunedNetwork else 1)
-        model.max_rows = min(model.max_rows, max(cells // self.n_columns, 2000))
+        model.max_rows = min(model.max_rows, max(MOST_CELLS // self.n_columns, _FEWEST_ROWS))
         logs: list[dict[str, Any]] = [{}, {"log_target": True}] if self.is_skewed else [{}]
         variants = [*logs, {"tame": False}] if self.has_wild_group else logs
         return [PathFamily("", model, own | variant) for own in settings or [{}] for variant in variants]
 
-
-def _is_skewed(y: Any) -> bool:
-    return bool(y.min() > 0 and skewness(y) > max(1, 2 * abs(skewness(np.log(y)))))
+    def taught_paths(self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
+        """The same for students of the reference. They take the log wherever it suits, since they see no noise."""
+        most = self.max_size or _MOST_TAUGHT_NUMBERS
+        numbers = most - min(_NUMBERS_FOR_A_COLUMN * self.n_columns + 2, _MOST_PREPARED * most)
+        model = kind(**self.options, **fixed, taught=True, numbers=numbers, log_target=self.is_skewed).at(end)
+        return [PathFamily("", model, own) for own in settings or [{}]]

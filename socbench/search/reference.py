@@ -10,7 +10,7 @@ from sklearn.base import clone
 
 from socbench.calculation.arrays import Floats
 from socbench.errors import InputError
-from socbench.learners.teacher.lesson import Lesson, lesson_of
+from socbench.learners.lesson import Lesson, lesson_of
 from socbench.learners.teacher.reference import Reference
 from socbench.search.decoding import decoded
 from socbench.search.families import Family, GridFamily

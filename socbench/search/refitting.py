@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.schema import Column
-from socbench.learners.teacher.lesson import Lesson
+from socbench.learners.lesson import Lesson
 from socbench.search.families import Batch, Params
 from socbench.search.folds import Fold
 from socbench.search.reference import ReferenceFamily

@@ -15,7 +15,7 @@ from sklearn.exceptions import ConvergenceWarning
 from threadpoolctl import ThreadpoolController
 
 from socbench.errors import UnsupportedModelError
-from socbench.learners.teacher.lesson import Lesson
+from socbench.learners.lesson import Lesson
 from socbench.search.families import Batch, Family, Params
 from socbench.search.folds import Fold
 from socbench.search.reference import ReferenceFamily

@@ -6,9 +6,9 @@ from typing import ClassVar
 
 import numpy as np
 
+from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import Path, PathModel, Rows, ladder
 from socbench.learners.basis import Basis, make_basis
-from socbench.learners.gram import Floats, Ints
 from socbench.learners.networks.network import Network
 from socbench.learners.target import Target, lowering_share
 

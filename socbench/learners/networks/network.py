@@ -4,30 +4,17 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from socbench.calculation.arrays import Floats
 from socbench.learners.basis import Basis
-from socbench.learners.gram import Floats
-
-
-def activate(sums: Floats, activation: str) -> Floats:
-    """In place, since this is the inner loop of training."""
-    if activation == "relu":
-        return np.maximum(sums, 0, out=sums)
-    # The sigmoid by way of tanh, which NumPy has a fast form of.
-    sums *= 0.5
-    np.tanh(sums, out=sums)
-    sums += 1
-    sums *= 0.5
-    return sums
 
 
 @dataclass(frozen=True, eq=False)
 class Network:
-    """Each layer has a row for each unit. The outputs are sums of the features and of the last hidden layer."""
+    """A layer has a row for each rectified unit. The outputs are sums of the features and of the last hidden layer."""
 
     basis: Basis
     weights: list[Floats]
     biases: list[Floats]
-    activation: str = "relu"
 
     def scores(self, X: Floats) -> Floats:
         return self.forward(self.basis.features(X))[-1]
@@ -38,7 +25,7 @@ class Network:
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             sums = weights @ values[-1]
             sums += bias[:, None]
-            values.append(activate(sums, self.activation))
+            values.append(np.maximum(sums, 0, out=sums))
         scores = self.weights[-1][:, : len(features)] @ features + self.biases[-1][:, None]
         if len(values) > 1:
             scores += self.weights[-1][:, len(features) :] @ values[-1]

@@ -1,22 +1,106 @@
 """The strong model of every default search."""
 
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from socbench.calculation.arrays import Floats
-from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.learners.base import HEADROOM, Fitted, Path, PathModel, Rows
+from socbench.learners.basis import is_lognormal, make_basis
+from socbench.learners.networks.pruned_network import MOST_FEATURES
+from socbench.learners.target import Target, as_scores
+from socbench.learners.teacher.blend import NO_LINK, Blend, Link, blend_weights
+from socbench.learners.teacher.kernel import KernelMachine
+from socbench.learners.teacher.members import Boosting, ExtraTrees, Kernel, Member, Networks
+
+# A trial holds back a fifth of the rows, or at most so many. A small table gets further trials to reach so many.
+_PARTS, _MOST_CHECKED, _FEWEST_CHECKED, _MOST_TRIALS = 5, 5000, 300, 2
+# Features agree closely if half of their principal components, or all after the 15th, have less variance than this.
+_FAINT, _LEADING = 0.1, 15
+# Then so many components are offered beside them, each scaled up to a variance of 1.
+_COMPONENTS = 20
+# Where even the sixth has less than this, as in a spectrum, the components take the features' place.
+_VERY_FAINT, _SPECTRUM = 0.01, 5
+_ROWS_AT_ONCE = 32_768
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
-class Reference(RefittedBoosting):
-    """The parameters are those of `PathModel`."""
+class Reference(PathModel):
+    """A blend of boosted trees, extra trees, a kernel machine and networks. The parameters are those of `PathModel`."""
 
-    trees: int = 60
-    depth: int = 5
-    learning_rate: float = 0.2
+    # Its path has one place.
+    size: int = 1
 
-    def answers(self, X: Floats) -> Any:
-        """As a `Teacher`."""
-        return self.predict_proba(X).T if self.loss == "log_loss" else np.array([self.predict(X)])
+    def _grow(self, rows: Rows) -> Path:
+        weighted = rows.target
+        # It learns the real probabilities. Class weights only shift its scores.
+        rows = replace(rows, target=Target(self.loss, weighted.y, rows.real_weight))
+        rows = rows.subset(rows.random.permutation(len(rows.X)))
+        target, (rows, amount_link, shift) = rows.target, self._with_log(rows)
+        members = _members(rows)
+        links = [each.class_link if self.loss == "log_loss" else amount_link for each in members]
+        weights = _weights(members, links, shift, target)
+        models: list[tuple[Fitted, Link]] = []
+        columns = []
+        for member, link, weight in zip(members, links, weights, strict=True):
+            for model in (fitted := member.fitted() if weight else []):
+                models.append((model, link))
+                columns.append(weight / len(fitted) * as_scores(np.eye(len(model.scores(rows.X[:1])))))
+        yield 1, Blend(models, np.hstack(columns), shift + weighted.start() - target.start())
+
+    def _with_log(self, rows: Rows) -> tuple[Rows, Link, float]:
+        """Skewed amounts are learnt as logs, whose median is the amounts'. Also gives the link and shift back."""
+        if self.loss != "absolute_error" or self.log_target:
+            return rows, NO_LINK, 0.0
+        shift = float(self.offset_[0] / self.scale_)
+        if not is_lognormal(amounts := rows.target.y[0] + shift):
+            return rows, NO_LINK, 0.0
+        logs = np.log(amounts)
+        centre, spread = float(np.median(logs)), float(logs.std())
+        target = Target(self.loss, (logs[None] - centre) / spread, rows.target.weight, spread)
+        return replace(rows, target=target), Link(spread, centre, "exp", np.log(HEADROOM * amounts.max())), -shift
+
+    def answers(self, X: Floats) -> Floats:
+        """As a `Teacher`, for which single precision is enough."""
+        blend = self.fitted_
+        assert isinstance(blend, Blend)
+        models = [(replace(m, precision="f4") if isinstance(m, KernelMachine) else m, link) for m, link in blend.models]
+        quick = replace(blend, models=models)
+        scores = self._scaled(
+            np.hstack([quick.scores(X[n : n + _ROWS_AT_ONCE]) for n in range(0, len(X), _ROWS_AT_ONCE)])
+        )
+        return Target.class_probabilities(scores) if self.loss == "log_loss" else self._amounts(scores)[None]
+
+
+def _members(rows: Rows) -> list[Member]:
+    if len(rows.X) < _PARTS:
+        return [ExtraTrees(rows)]
+    basis, x = make_basis(rows, "tamed", MOST_FEATURES)
+    if not len(basis):
+        return [Boosting(rows), ExtraTrees(rows)]
+    directions = _directions(x)
+    return [Boosting(rows), ExtraTrees(rows), Kernel(rows, basis, x, directions), Networks(rows, basis, x, directions)]
+
+
+def _directions(x: Floats) -> Floats:
+    """What the smooth members see. Where features agree closely, their small differences may hold the signal."""
+    variances, components = (each[..., ::-1] for each in np.linalg.eigh(np.atleast_2d(np.cov(x))))
+    if variances[min(len(x) // 2, _LEADING)] > _FAINT:
+        return np.eye(len(x))
+    n = min(_COMPONENTS, np.count_nonzero(variances > 1e-8))
+    whitened = (components[:, :n] / np.sqrt(variances[:n])).T
+    is_spectrum = len(x) > 2 * _COMPONENTS and variances[_SPECTRUM] < _VERY_FAINT
+    return np.asarray(whitened if is_spectrum else np.vstack([np.eye(len(x)), whitened]))
+
+
+def _weights(members: list[Member], links: list[Link], shift: float, target: Target) -> Floats:
+    if len(members) == 1:
+        return np.ones(1)
+    every = np.arange(len(target.weight))
+    n_checked = min(len(every) // _PARTS, _MOST_CHECKED)
+    parts = every[: n_checked * np.clip(_FEWEST_CHECKED // n_checked, 1, _MOST_TRIALS)].reshape(-1, n_checked)
+    scores = [
+        np.hstack([as_scores(link.of(member.trial(np.setdiff1d(every, part), part))) for part in parts])
+        for member, link in zip(members, links, strict=True)
+    ]
+    return blend_weights(np.array(scores) + shift, target.subset(parts.ravel()))

@@ -1,18 +1,23 @@
 """A few boosted trees, whose leaves are fitted again together."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
 
+from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import Path, PathModel, Rows, ladder
-from socbench.learners.gram import Floats, Ints
+from socbench.learners.compiled.records import Plan
 from socbench.learners.target import STEP_SHARES, Target
-from socbench.learners.trees.ensemble import Ensemble, Tree
-from socbench.learners.trees.histogram_tree import BinnedRows
+from socbench.learners.trees.emitting import ensemble_of
+from socbench.learners.trees.engine import MOST_OUTPUTS, Engine, Tree, leaves_of
 
-# A tree of a wide table chooses among a random few columns.
-_MOST_COLUMNS, _FEWEST_ROWS, _SKETCH = 40, 3, 3
+# A tree of a wide table chooses among about this many random columns.
+_MOST_COLUMNS = 40
+# A leaf holds at least this many rows, and is shrunk as if it held a few more that pull it to zero.
+_FEWEST_ROWS, _IMAGINED_ROWS = 3, 5
+# What a row of two uncertain classes weighs in Newton's method, and the longest step that it may take.
+_USUAL_CURVATURE, _LONGEST_STEP = 0.1, 3
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,48 +37,59 @@ class RefittedBoosting(PathModel):
     path_parameter: ClassVar[str] = "trees"
 
     def _grow(self, rows: Rows) -> Path:
-        binned, target, base = BinnedRows(rows), rows.target, rows.target.start()
+        engine, target, base = Engine(rows), rows.target, rows.target.start()
         scores = np.repeat(base[:, None], len(rows.X), axis=1)
+        plan = Plan(2 * self.depth, 2**self.depth, _FEWEST_ROWS, column_share=_MOST_COLUMNS / rows.X.shape[1])
         trees: list[Tree] = []
         leaves: list[Ints] = []
         for n_trees in ladder(self.trees, 1.3):
             while len(trees) < n_trees:
-                target.adapt(scores)
-                direction, curvature = target.newton(scores)
-                penalty, least = self._penalty(curvature), _FEWEST_ROWS * float(curvature.mean())
-                columns = np.sort(rows.random.permutation(rows.X.shape[1])[:_MOST_COLUMNS])
-                tree, at = binned.grow(_sketch(direction), curvature.mean(axis=0), self.depth, penalty, least, columns)
-                step = self.learning_rate * _leaf_steps(direction, curvature, at, tree.values.T, penalty)
-                step = _lowering(step, target, scores, at, tree.values.T, penalty)
+                tree, at, penalty = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)))
+                step = _lowering(self.learning_rate * tree.values.T, target, scores, at, 0 * tree.values.T, penalty)
                 scores += step.take(at, axis=1)
-                trees.append(replace(tree, values=step.T))
+                trees.append(tree._replace(values=step.T))
                 leaves.append(at)
             for number in list(range(n_trees)) * self.sweeps:
                 direction, curvature = target.newton(scores)
                 # The more trees share the work, the less each leaf should do.
-                penalty = self._penalty(curvature) * n_trees**0.5
-                step = _leaf_steps(direction, curvature, leaves[number], trees[number].values.T, penalty)
-                step = _lowering(step, target, scores, leaves[number], trees[number].values.T, penalty)
+                penalty, values = _penalty(target, curvature) * n_trees**0.5, trees[number].values.T
+                step = _leaf_steps(direction, curvature, leaves[number], values, penalty)
+                step = _lowering(step, target, scores, leaves[number], values, penalty)
                 scores += step.take(leaves[number], axis=1)
-                trees[number] = replace(trees[number], values=trees[number].values + step.T)
-            yield n_trees, Ensemble(trees[:], base)
+                trees[number] = trees[number]._replace(values=(values + step).T)
+            yield n_trees, ensemble_of(engine, trees, base)
 
-    def _penalty(self, curvature: Floats) -> float:
-        """As if a leaf held a few more rows that pull it to zero."""
-        return 5 * (0.1 if self.loss == "log_loss" else float(curvature.mean()))
+
+def newton_tree(engine: Engine, target: Target, scores: Floats, plan: Plan) -> tuple[Tree, Ints, float]:
+    """The tree whose leaves are Newton's steps from these scores, each row's leaf, and the penalty on a leaf."""
+    target.adapt(scores)
+    direction, curvature = target.newton(scores)
+    weight, penalty = curvature.mean(axis=0), _penalty(target, curvature)
+    plan = plan._replace(penalty=penalty, min_weight=plan.min_weight * weight.mean())
+    grown = engine.grow(_sketch(direction) / weight, weight, plan)
+    at = leaves_of(grown)
+    return (
+        Tree(grown, _leaf_steps(direction, curvature, at, np.zeros((target.width, len(grown.left))), penalty).T),
+        at,
+        penalty,
+    )
+
+
+def _penalty(target: Target, curvature: Floats) -> float:
+    return _IMAGINED_ROWS * (_USUAL_CURVATURE if target.loss == "log_loss" else float(curvature.mean()))
 
 
 def _sketch(direction: Floats) -> Floats:
-    """Of many classes, the few mixtures that vary most. They are enough to choose the splits."""
-    if len(direction) <= _SKETCH:
+    """Of very many classes, the mixtures that vary most. They are enough to choose the splits."""
+    if len(direction) <= MOST_OUTPUTS:
         return direction
-    return np.asarray(np.linalg.eigh(direction @ direction.T)[1][:, : -_SKETCH - 1 : -1].T @ direction)
+    return np.asarray(np.linalg.eigh(direction @ direction.T)[1][:, : -MOST_OUTPUTS - 1 : -1].T @ direction)
 
 
 def _leaf_steps(direction: Floats, curvature: Floats, at: Ints, values: Floats, penalty: float) -> Floats:
     n = values.shape[1]
     pull, weight = (np.array([np.bincount(at, row, n) for row in each]) for each in (direction, curvature))
-    return np.asarray(np.clip((pull - penalty * values) / (weight + penalty), -3, 3))
+    return np.asarray(np.clip((pull - penalty * values) / (weight + penalty), -_LONGEST_STEP, _LONGEST_STEP))
 
 
 def _lowering(step: Floats, target: Target, scores: Floats, at: Ints, values: Floats, penalty: float) -> Floats:

@@ -1,0 +1,1 @@
+"""The learners' inner loops, compiled by numba. Only training imports them."""

@@ -1,0 +1,47 @@
+"""Each cell's bin: a byte, which is all that a split on one column looks at."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from socbench.calculation.arrays import Floats, Ints
+from socbench.learners.compiled.loading import loops
+from socbench.learners.compiled.records import GAP, Bytes
+
+# Enough rows to place the edges.
+_SAMPLE_ROWS = 20_000
+
+
+@dataclass(frozen=True, eq=False)
+class Binning:
+    """A number's bin is how many of its column's `edges` it exceeds. A category's is its code."""
+
+    edges: Floats  # a row for each column, filled up with infinity
+    n_codes: Ints
+
+    @classmethod
+    def of(cls, X: Floats, n_codes: Ints, max_bins: int = GAP) -> "Binning":
+        edges = np.full((X.shape[1], GAP), np.inf)
+        for own, x, n in zip(edges, np.sort(X[:: -(-len(X) // _SAMPLE_ROWS)].T), n_codes, strict=True):
+            found = np.arange(min(n, GAP) - 1) + 0.5 if n else _edges(x[~np.isnan(x)], max_bins)
+            own[: len(found)] = found
+        return cls(edges, n_codes)
+
+    def bins(self, X: Floats) -> Bytes:
+        """A row for each column."""
+        bins: Bytes = loops().find_bins(np.require(X, float, "CW"), self.edges)
+        return bins
+
+
+def _edges(ascending: Floats, max_bins: int) -> Floats:
+    """Halfway between neighbours. Bins hold about as many rows each, and equal values share one."""
+    rises = np.flatnonzero(ascending[1:] > ascending[:-1])
+    if len(rises) >= max_bins:
+        wanted = np.arange(1, max_bins) * len(ascending) // max_bins - 1
+        # On both sides of a common value, which so gets a bin of its own.
+        after = np.searchsorted(rises, wanted).clip(max=len(rises) - 1)
+        before = np.maximum(after - 1, 0)
+        rises = np.unique(np.where(rises[after] - wanted <= wanted - rises[before], rises[after], rises[before]))
+    below, above = ascending[rises], ascending[rises + 1]
+    middle = below / 2 + above / 2
+    return np.where(middle < above, middle, below)

@@ -129,6 +129,32 @@ def fit_leaves(x: Floats, leaves: Ints, terms: Ints, y: Floats, weight: Floats, 
     return lines
 
 
+def node_grams(
+    x: Floats, y: Floats, weight: Floats, order: Ints, start: Ints, end: Ints, lines: Floats, near: Floats
+) -> tuple[Floats, Floats]:
+    """Each node's `centred_gram`, and the absolute error of its line, whose intercept comes first.
+
+    A row that is further than `near` from that line loses weight in proportion.
+    """
+    q = x.shape[1]
+    grams, errors = np.empty((len(start), q + 2, q + 2)), np.zeros(len(start))
+    for node in range(len(start)):
+        rows = order[start[node] : end[node]]
+        own_y, own_weight = np.empty(len(rows)), np.empty(len(rows))
+        for i in range(len(rows)):
+            row, answer = rows[i], lines[node, 0]
+            for j in range(q):
+                answer += lines[node, j + 1] * x[row, j]
+            distance = abs(y[row] - answer)
+            own_y[i], own_weight[i] = y[row], weight[row] / max(distance / near[node], 1.0)
+            errors[node] += weight[row] * distance
+        gram = centred_gram(x, rows, own_y, own_weight)
+        for j in range(q + 2):
+            for k in range(q + 2):
+                grams[node, j, k] = gram[j, k]
+    return grams, errors
+
+
 def leaf_answers(x: Floats, leaves: Ints, terms: Ints, lines: Floats) -> Floats:
     answers = np.empty(len(leaves))
     for i in range(len(leaves)):

@@ -20,9 +20,10 @@ class Binning:
     n_codes: Ints
 
     @classmethod
-    def of(cls, X: Floats, n_codes: Ints, max_bins: int = GAP) -> "Binning":
+    def of(cls, X: Floats, n_codes: Ints, max_bins: int = GAP, weight: Floats | None = None) -> "Binning":
+        """A row of `weight` 3 counts as three rows."""
         edges = np.full((X.shape[1], GAP), np.inf)
-        for own, x, n in zip(edges, np.sort(X[:: -(-len(X) // _SAMPLE_ROWS)].T), n_codes, strict=True):
+        for own, x, n in zip(edges, np.sort(_sample(X, weight).T), n_codes, strict=True):
             found = np.arange(min(n, GAP) - 1) + 0.5 if n else _edges(x[~np.isnan(x)], max_bins)
             own[: len(found)] = found
         return cls(edges, n_codes)
@@ -31,6 +32,17 @@ class Binning:
         """A row for each column."""
         bins: Bytes = loops().find_bins(np.require(X, float, "CW"), self.edges)
         return bins
+
+
+def _sample(X: Floats, weight: Floats | None) -> Floats:
+    """One row from each of some equal stretches of the weight. Few rows without weights are all taken."""
+    if weight is None and len(X) <= _SAMPLE_ROWS:
+        return X
+    reached = np.arange(1.0, len(X) + 1) if weight is None else weight.cumsum()
+    n = min(max(round(reached[-1]), 1), _SAMPLE_ROWS)
+    # At a random place in each, or a column that repeats with the stretches would seem constant.
+    places = (np.arange(n) + np.random.default_rng(0).random(n)) * (reached[-1] / n)
+    return X.take(np.searchsorted(reached, places), axis=0, mode="clip")
 
 
 def _edges(ascending: Floats, max_bins: int) -> Floats:

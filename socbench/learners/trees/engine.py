@@ -29,30 +29,12 @@ class Tree(NamedTuple):
     slopes: Floats | None = None
 
 
-class Engine:
-    """The rows, binned once for any number of trees. With a `style` of basis, also features for sums and lines."""
+class Grower:
+    """Grows any number of trees on the same cells."""
 
-    def __init__(self, rows: Rows, style: str | None = None, max_bins: int = GAP) -> None:
-        self.binning = Binning.of(rows.X, rows.n_codes, max_bins)
-        self.basis: Basis | None = None
-        self.effects: dict[int, Floats] = {}
-        x, self.term_sizes = np.zeros((len(rows.X), 0)), np.zeros(0)
-        if style:
-            self.effects = category_effects(rows)
-            as_numbers = replace(rows, X=with_effects(rows.X, self.effects), n_codes=0 * rows.n_codes)
-            self.basis, features = make_basis(as_numbers, style, _MOST_FEATURES)
-            x, self.term_sizes = np.ascontiguousarray(features.T), np.maximum(rows.n_codes[self.basis.source], 1.0)
-        self.cells = Cells(self.binning.bins(rows.X), rows.n_codes > 0, x)
+    def __init__(self, cells: Cells) -> None:
+        self.cells = cells
         self._scratch: dict[int, Scratch] = {}
-
-    def without_rows(self) -> "Engine":
-        """A copy that can only emit trees, for a model to keep."""
-        lean = copy(self)
-        lean.cells, lean._scratch = (
-            self.cells._replace(bins=self.cells.bins[:, :0].copy(), x=self.cells.x[:0].copy()),
-            {},
-        )
-        return lean
 
     def grow(self, y: Floats, weight: Floats, plan: Plan) -> Grown:
         """`y` has a row for each output. Weights are positive. Where nodes are sampled, the rows must be in random order."""
@@ -93,6 +75,31 @@ class Engine:
                 spare=np.empty(n + n_outputs, dtype=np.intp),
             )
         return self._scratch[width]
+
+
+class Engine(Grower):
+    """The rows, binned once for any number of trees. With a `style` of basis, also features for sums and lines."""
+
+    def __init__(self, rows: Rows, style: str | None = None) -> None:
+        self.binning = Binning.of(rows.X, rows.n_codes)
+        self.basis: Basis | None = None
+        self.effects: dict[int, Floats] = {}
+        x, self.term_sizes = np.zeros((len(rows.X), 0)), np.zeros(0)
+        if style:
+            self.effects = category_effects(rows)
+            as_numbers = replace(rows, X=with_effects(rows.X, self.effects), n_codes=0 * rows.n_codes)
+            self.basis, features = make_basis(as_numbers, style, _MOST_FEATURES)
+            x, self.term_sizes = np.ascontiguousarray(features.T), np.maximum(rows.n_codes[self.basis.source], 1.0)
+        super().__init__(Cells(self.binning.bins(rows.X), rows.n_codes > 0, x))
+
+    def without_rows(self) -> "Engine":
+        """A copy that can only emit trees, for a model to keep."""
+        lean = copy(self)
+        lean.cells, lean._scratch = (
+            self.cells._replace(bins=self.cells.bins[:, :0].copy(), x=self.cells.x[:0].copy()),
+            {},
+        )
+        return lean
 
     def pruned(
         self, grown: Grown, budget: int, price: float, most_numbers: float = np.inf, leaf_size: Any = 1.0

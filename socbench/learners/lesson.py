@@ -13,9 +13,9 @@ Teacher = Callable[[Floats], Floats]
 
 # A lesson has so many rows for each real one, up to a limit in rows and one in cells and answers. More rows were
 # better nearly everywhere, and the time of teachers and students grows with them.
-_ROWS_FOR_EACH, _MOST_ROWS, _MOST_CELLS = 100, 90_000, 2_500_000
+_ROWS_FOR_EACH, _MOST_ROWS, _MOST_CELLS = 250, 90_000, 2_500_000
 # The real rows are repeated up to the first share of a lesson. Of a large table, a sample makes up the second.
-_LEAST_REAL, _MOST_REAL = 0.1, 0.6
+_LEAST_REAL, _MOST_REAL = 0.07, 0.6
 # A wide table's lesson may pass the limit in cells by this factor, to hold its real rows.
 _WIDE_ALLOWANCE = 4
 # New rows start from at most this many real ones.

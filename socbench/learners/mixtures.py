@@ -14,11 +14,11 @@ _FEW_VALUES = 30
 # On a scale where a column's ranks run from 0 to 1: where a category's own axis ends, and where an empty cell lies.
 _CATEGORY, _EMPTY = 0.35, -0.3
 # Cells that move apart may add this share to the variance in any direction. So columns that agree go on agreeing.
-_ADDED_VARIANCE = 0.5
+_ADDED_VARIANCE = 0.3
 
 
 class Mixer:
-    """The rows are in random order. Nearness is measured on ranks, stretched by the root of each column's importance."""
+    """The rows are in random order. Nearness is measured on ranks, stretched by the root of a column's importance."""
 
     def __init__(
         self, X: Floats, n_codes: Ints, importance: Floats, for_classes: bool, generator: np.random.Generator

@@ -14,6 +14,7 @@ from socbench.learners.networks.network import Network
 from socbench.learners.teacher.blend import Blend
 from socbench.learners.teacher.forests import Forest
 from socbench.learners.teacher.kernel import KernelMachine
+from socbench.learners.trees.directions import Projected
 from socbench.learners.trees.ensemble import Ensemble
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
@@ -78,6 +79,12 @@ def _ensemble(ensemble: Ensemble, build: Builder, features: Features) -> Feature
         slopes = np.zeros((len(trees.slopes), len(features)))
         slopes[:, trees.slopes.inputs] = trees.slopes.weights
     return add_trees(build, features, trees.nodes, trees.values, base=trees.base, slopes=slopes)
+
+
+@_scores.register
+def _projected(projected: Projected, build: Builder, features: Features) -> Features:
+    sums = _network(projected.directions, build, features) if len(projected.directions.basis) else []
+    return _scores(projected.model, build, [*(features[column] for column in projected.columns), *sums])
 
 
 @_scores.register

@@ -17,7 +17,8 @@ from socbench.learners.guarded import ConstantAmount, ConstantClassifier, TameSc
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.trees.boosting import RefittedBoosting
-from socbench.learners.trees.distilled import DistilledTree, DistilledTrees
+from socbench.learners.trees.distilled import DistilledTree
+from socbench.learners.trees.distilled_boosting import DistilledBoosting
 from socbench.learners.trees.pruned_tree import PrunedTree
 from socbench.learners.trees.sparse_model_trees import SparseModelTrees
 from socbench.learners.trees.voting import VotingTrees
@@ -93,8 +94,8 @@ def _distilled(problem: Problem) -> list[Family]:
         terms = min(problem.n_columns, 6 if problem.n_columns < 40 else 12)
         return [
             *paths(DistilledTree, 55, {"terms": terms}, most=55),
-            *paths(DistilledTrees, 4, {"budget": 31}, terms=5, most_trees=4),
-            *paths(DistilledTrees, 12, {"budget": 27}, terms=4, most_trees=12, learning_rate=0.4),
+            *paths(DistilledBoosting, 4, {"most": 4}),
+            *paths(DistilledBoosting, 24, {"most": 24}, budget=29, terms=4),
         ]
     decides = problem.metric.is_accuracy or problem.metric.is_balanced
     decides = decides and not problem.options.get("threshold")
@@ -102,7 +103,7 @@ def _distilled(problem: Problem) -> list[Family]:
         *paths(DistilledTree, 41, {"sum_terms": 0}, most=41, decides=decides),
         *paths(DistilledTree, 65, {"sum_terms": 3}, most=65, decides=decides),
         *paths(DistilledTree, 101, {"sum_terms": 9}, most=101, sum_price=0.4, decides=decides),
-        *paths(VotingTrees, 5, {"sum_terms": 6}, depth=30, most_trees=5),
+        *paths(VotingTrees, 5, {"sum_terms": 6}, depth=30, most=5),
     ]
     if problem.n_classes == 2:
         own += paths(DistilledTree, 45, {"terms": 4}, most=45)

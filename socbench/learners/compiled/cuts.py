@@ -11,8 +11,8 @@ from socbench.learners.compiled.records import GAP, Bytes, Scratch
 # number of terms.
 OUTPUTS, SHARES = 0, -1
 _LEFT, _RIGHT, _BOTH = range(3)
-# Where a cut is dear to judge, only about so many are tried, and then those next to the best one.
-_FIRST_CUTS = 20
+# Where a cut is dear to judge, about so many are tried first, and then ever nearer ones beside the best.
+_FIRST_CUTS = 12
 
 
 @inner
@@ -103,6 +103,8 @@ def best_cut(
         low, high = (n_filled - 1) % stride, n_filled
         while True:
             for place in range(low, high, stride):
+                if not 0 <= place < n_filled or place == n_left - 1:
+                    continue
                 key = filled[place]
                 for with_gaps in range(1 + has_gaps):
                     for s in range(width):
@@ -118,7 +120,8 @@ def best_cut(
                         highest, n_left, gaps_go_left = gain, place + 1, with_gaps > 0 if has_gaps else is_heavier
             if stride == 1 or not n_left:
                 break
-            low, high, stride = max(n_left - stride, 0), min(n_left + stride - 1, n_filled), 1
+            stride = (stride + 1) // 2
+            low, high = n_left - 1 - stride, n_left + stride
     filled[n_filled] = GAP
     for place in range(n_filled + 1):
         for s in range(width):

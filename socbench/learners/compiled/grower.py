@@ -61,7 +61,7 @@ def _describe(x: Floats, y: Floats, weight: Floats, tree: Grown, node: int, line
 def _line_stats(
     x: Floats, y: Floats, weight: Floats, rows: Ints, tree: Grown, node: int, line: Floats, judged: int, stats: Floats
 ) -> int:
-    """The upper triangle of the products of [1, the judged terms], each row of it followed by that with the residual."""
+    """The upper triangle of the products of [1, the judged terms], with the residual's as a last column."""
     terms, cells, s = tree.terms[node], np.ones(tree.terms.shape[1] + 2), 0
     for i in range(len(rows)):
         residual = y[rows[i], 0] - tree.mean[node, 0]
@@ -191,7 +191,8 @@ def grow(cells: Cells, y: Floats, weight: Floats, plan: Plan, tree: Grown, scrat
         while described < n_nodes:
             _describe(cells.x, y, weight, tree, described, lines)
             error, own = tree.errors[described, plan.judged_terms], tree.weight[described]
-            if error > NEGLIGIBLE * own and own >= 1.999 * plan.min_weight and tree.cost[described] + 2 <= plan.budget:
+            has_room = own >= 1.999 * plan.min_weight and tree.cost[described] + 2 <= plan.budget
+            if has_room and error > plan.least_error + NEGLIGIBLE * own:
                 heappush(waiting, (-error, described))
             described += 1
         if not waiting or n_nodes + 2 > len(tree.left):

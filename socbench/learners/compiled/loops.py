@@ -30,6 +30,6 @@ with compiler() as _compiled:
     fit_leaves = _compiled(lines.fit_leaves, (_F2, _I1, _I2, _F1, _F1, float64))
     node_grams = _compiled(lines.node_grams, (_F2, _F1, _F1, _I1, _I1, _I1, _F2, _F1))
     leaf_answers = _compiled(lines.leaf_answers, (_F2, _I1, _I2, _F2))
-    add_tree = _compiled(walking.add_tree, (_B2, boolean[::1], _I1, _I1, _I1, _B2, _F2, _F2))
+    find_leaves = _compiled(walking.find_leaves, (_B2, _I1, _I1, _I1, _I1, _B2))
     descend = _compiled(descent.descend, (_LINKS, _SAMPLES, _I2, float64, float64, float64, _F1))
     to_kernel = _compiled(distances.to_kernel, (_F1, float64), (_S1, float32))

@@ -32,6 +32,7 @@ class Plan(NamedTuple):
     budget: int  # the operations of the splits on a path
     leaves: int  # the most. The leaf with the largest error is split first.
     min_weight: float = 1.0  # of a leaf
+    least_error: float = 0.0  # a leaf with no more than this is not split
     penalty: float = 0.0  # a constant leaf holds this much more weight, at zero
     by_entropy: bool = False  # the outputs are the shares of classes
     terms: int = 0  # each node selects so many features for a line

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints
+from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.jit import inner
 from socbench.learners.compiled.records import GAP, Bytes
 
@@ -29,52 +29,38 @@ def _follow_rows(bins: Bytes, first: int, left: Ints, column: Ints, goes_left: B
 
 
 @inner
-def _test_every_split(keys: Bytes, is_category: bool, cut: int, bits: Bytes, node: int, left: int, at: Bytes) -> None:
-    own, child = np.uint8(node), np.uint8(left)
-    if is_category:
-        for i in range(len(at)):
-            if at[i] == own:
-                at[i] = left + 1 - ((bits[keys[i] >> 3] >> (keys[i] & 7)) & 1)
-        return
+def _find_sides(keys: Bytes, n_codes: int, cut: int, bits: Bytes, goes_right: Bytes) -> None:
+    """Only by comparing bytes, of which the processor does dozens at once."""
     # Bytes wrap round, so adding 1 brings the gaps to the front.
     shift = np.uint8(bits[GAP >> 3] >> 7)
     last = np.uint8(cut + shift)
-    for i in range(len(at)):
-        at[i] = np.uint8(child + (np.uint8(keys[i] + shift) > last)) if at[i] == own else at[i]
+    for i in range(len(keys)):
+        goes_right[i] = (np.uint8(keys[i] + shift) > last) | (n_codes > 0)
+    for code in range(min(n_codes, GAP)):
+        if (bits[code >> 3] >> (code & 7)) & 1:
+            for i in range(len(keys)):
+                goes_right[i] &= keys[i] != np.uint8(code)
 
 
-def add_tree(
-    bins: Bytes,
-    is_category: Bools,
-    left: Ints,
-    column: Ints,
-    cut: Ints,
-    goes_left: Bytes,
-    values: Floats,
-    scores: Floats,
-) -> None:
-    """For a tree that splits on single columns. `scores` has a row for each sample."""
-    for first in range(0, len(scores), _TOGETHER):
-        n = min(_TOGETHER, len(scores) - first)
-        at, small = np.zeros(n, dtype=np.intp), np.zeros(n, dtype=np.uint8)
+def find_leaves(bins: Bytes, n_codes: Ints, left: Ints, column: Ints, cut: Ints, goes_left: Bytes) -> Ints:
+    """For a tree that splits on single columns."""
+    leaves = np.zeros(bins.shape[1], dtype=np.intp)
+    for first in range(0, len(leaves), _TOGETHER):
+        at = leaves[first : first + _TOGETHER]
         if len(left) > _SMALL_TREE:
             _follow_rows(bins, first, left, column, goes_left, at)
-        else:
-            for node in range(len(left)):
-                if left[node] >= 0:
-                    keys = bins[column[node], first : first + n]
-                    _test_every_split(
-                        keys, is_category[column[node]], cut[node], goes_left[node], node, left[node], small
-                    )
-            for i in range(n):
-                at[i] = small[i]
-        if scores.shape[1] == 1:
-            for i in range(n):
-                scores[np.uint64(first + i), 0] += values[np.uint64(at[i]), 0]
-        else:
-            for i in range(n):
-                for k in range(scores.shape[1]):
-                    scores[np.uint64(first + i), k] += values[np.uint64(at[i]), k]
+            continue
+        small, goes_right = np.zeros(len(at), dtype=np.uint8), np.empty(len(at), dtype=np.uint8)
+        for node in range(len(left)):
+            if left[node] >= 0:
+                keys = bins[column[node]][first : first + len(at)]
+                _find_sides(keys, n_codes[column[node]], cut[node], goes_left[node], goes_right)
+                own, step = np.uint8(node), np.uint8(left[node] - node)
+                for i in range(len(at)):
+                    small[i] += np.uint8(-np.int8(small[i] == own)) & np.uint8(step + goes_right[i])
+        for i in range(len(at)):
+            at[i] = small[i]
+    return leaves
 
 
 def find_bins(X: Floats, edges: Floats) -> Bytes:

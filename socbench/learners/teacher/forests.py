@@ -8,18 +8,18 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats
 from socbench.learners.base import Rows
-from socbench.learners.compiled.loading import loops
-from socbench.learners.compiled.records import Bytes, Plan
-from socbench.learners.trees.binning import Binning
+from socbench.learners.compiled.records import Plan
 from socbench.learners.trees.boosting import newton_tree
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import Engine, Tree
 from socbench.learners.trees.ensemble import Ensemble
 
 # Boosting adds trees of this depth, with so many rows in a leaf, at this rate.
-_DEPTH, _LEAF_ROWS, _RATE = 6, 5, 0.12
+_DEPTH, _LEAF_ROWS, _RATE = 6, 5, 0.11
+# A trial takes steps that are this many times as long. All the rows can then use a tenth more trees besides.
+_HASTE, _MORE_TREES = 2, 1.1
 # It is checked after every few trees, and ends after so many that lowered the loss by less than this share.
-_MOST_TREES, _CHECKED_EVERY, _PATIENCE, _LEAST_GAIN = 500, 5, 25, 0.001
+_MOST_TREES, _CHECKED_EVERY, _PATIENCE, _LEAST_GAIN = 220, 4, 16, 0.001
 # A node tries this share of the columns, but on a wide table only so many times the root of their number.
 _COLUMN_SHARE, _ROOTS = 0.65, 3.5
 # A node of n rows is judged on √n times so many.
@@ -42,15 +42,8 @@ class Forest:
     def scores(self, X: Floats) -> Floats:
         bins, scores = self.engine.binning.bins(X), np.tile(self.base, (len(X), 1))
         for tree in self.trees:
-            _add(self.engine.binning, bins, tree, scores)
+            scores += tree.values.take(self.engine.binning.leaves(bins, tree.grown), axis=0, mode="clip")
         return scores.T
-
-
-def _add(binning: Binning, bins: Bytes, tree: Tree, scores: Floats) -> None:
-    grown = tree.grown
-    loops().add_tree(
-        bins, binning.n_codes > 0, grown.left, grown.column, grown.cut, grown.goes_left, tree.values, scores
-    )
 
 
 def _lean(tree: Tree, factor: float) -> Tree:
@@ -62,24 +55,24 @@ def _column_share(rows: Rows) -> float:
     return float(min(_COLUMN_SHARE, _ROOTS / np.sqrt(rows.X.shape[1])))
 
 
-def _boosted(engine: Engine, rows: Rows) -> Iterator[Tree]:
+def _boosted(engine: Engine, rows: Rows, rate: float) -> Iterator[Tree]:
     target = rows.target.subset(slice(None))
     scores = np.repeat(target.start()[:, None], len(rows.X), axis=1)
     plan = Plan(2 * _DEPTH, 2**_DEPTH, _LEAF_ROWS, column_share=_column_share(rows), sample=_SAMPLE)
     while True:
         tree, leaves, _ = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)))
-        tree = _lean(tree, _RATE)
+        tree = _lean(tree, rate)
         scores += engine.answers(tree, leaves)
         yield tree
 
 
 def boosted_trial(rows: Rows, checked: Rows) -> tuple[Floats, int]:
-    """The scores of the `checked` rows where their loss is lowest, and the number of trees there."""
+    """The scores of the `checked` rows where their loss is lowest, and the number of trees for all the rows."""
     engine, target = Engine(rows), checked.target.subset(slice(None))
     bins, scores = engine.binning.bins(checked.X), np.tile(rows.target.start(), (len(checked.X), 1))
     best, n_best = scores.T.copy(), 0
-    for n_trees, tree in enumerate(islice(_boosted(engine, rows), _MOST_TREES), 1):
-        _add(engine.binning, bins, tree, scores)
+    for n_trees, tree in enumerate(islice(_boosted(engine, rows, _HASTE * _RATE), _MOST_TREES), 1):
+        scores += tree.values.take(engine.binning.leaves(bins, tree.grown), axis=0)
         if n_trees % _CHECKED_EVERY:
             continue
         # So sharp a corner that this is the absolute error itself.
@@ -88,13 +81,13 @@ def boosted_trial(rows: Rows, checked: Rows) -> tuple[Floats, int]:
             best, n_best = scores.T.copy(), n_trees
         elif n_trees - n_best >= _PATIENCE:
             break
-    return best, n_best
+    return best, int(_HASTE * _MORE_TREES * n_best) + 1
 
 
 def boosted_forest(rows: Rows, n_trees: int) -> Forest:
     """The rows are in random order."""
     engine = Engine(rows)
-    return Forest(engine.without_rows(), list(islice(_boosted(engine, rows), n_trees)), rows.target.start())
+    return Forest(engine.without_rows(), list(islice(_boosted(engine, rows, _RATE), n_trees)), rows.target.start())
 
 
 def extra_forest(rows: Rows, n_trees: int) -> Forest:

@@ -15,9 +15,9 @@ from socbench.learners.compiled.records import KERNEL_POWER
 MOST_CENTRES = 4000
 # The distance is learnt in so many steps, at this first rate. Each step sees the rows nearest to a few random ones:
 # random rows lie so far apart that the fine structure would pass for noise.
-_STEPS, _RATE, _ANCHORS, _ROWS_AT_AN_ANCHOR = 30, 0.5, 3, 90
+_STEPS, _RATE, _ANCHORS, _ROWS_AT_AN_ANCHOR = 40, 0.42, 2, 135
 # The pull of each direction's log scale towards the others'.
-_PRIOR = 1.0
+_PRIOR = 0.5
 # The logs of the roundness and of the noise: where they start, and their bounds.
 _FIRST, _LOWEST, _HIGHEST = (-2.0, -3.0), (-7.0, -11.0), (2.0, 3.0)
 # With at least this much noise, single precision solves the system well.

@@ -14,8 +14,6 @@ from socbench.learners.teacher.blend import NO_LINK, Link
 from socbench.learners.teacher.forests import boosted_forest, boosted_trial, extra_forest
 from socbench.learners.teacher.kernel import kernel_machine, learn_distance
 
-# All the rows can use a few more boosted trees than a trial's.
-_MORE_TREES = 1.1
 _TRIED_EXTRA_TREES, _EXTRA_TREES = 16, 50
 # A class that no extra tree votes for has this share.
 _LEAST_SHARE = 0.02
@@ -55,7 +53,7 @@ class Boosting(Member):
         return scores
 
     def fitted(self) -> list[Fitted]:
-        return [boosted_forest(self.rows, int(_MORE_TREES * np.mean(self._n_trees)) + 1)]
+        return [boosted_forest(self.rows, int(np.mean(self._n_trees)))]
 
 
 class ExtraTrees(Member):

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats
+from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import HEADROOM, Fitted, Path, PathModel, Rows
-from socbench.learners.basis import is_lognormal, make_basis
+from socbench.learners.basis import LOG, VALUE, is_lognormal, make_basis
 from socbench.learners.networks.pruned_network import MOST_FEATURES
 from socbench.learners.target import Target, as_scores
 from socbench.learners.teacher.blend import NO_LINK, Blend, Link, blend_weights
@@ -78,19 +78,22 @@ def _members(rows: Rows) -> list[Member]:
     basis, x = make_basis(rows, "tamed", MOST_FEATURES)
     if not len(basis):
         return [Boosting(rows), ExtraTrees(rows)]
-    directions = _directions(x)
+    directions = _directions(x, np.flatnonzero(np.isin(basis.kind, (VALUE, LOG))))
     return [Boosting(rows), ExtraTrees(rows), Kernel(rows, basis, x, directions), Networks(rows, basis, x, directions)]
 
 
-def _directions(x: Floats) -> Floats:
-    """What the smooth members see. Where features agree closely, their small differences may hold the signal."""
-    variances, components = (each[..., ::-1] for each in np.linalg.eigh(np.atleast_2d(np.cov(x))))
-    if variances[min(len(x) // 2, _LEADING)] > _FAINT:
-        return np.eye(len(x))
+def _directions(x: Floats, numbers: Ints) -> Floats:
+    """What the smooth members see. Where numbers agree closely, their small differences may hold the signal."""
+    features = np.eye(len(x))
+    if len(numbers) < 2:
+        return features
+    variances, components = (each[..., ::-1] for each in np.linalg.eigh(np.cov(x[numbers])))
+    if variances[min(len(numbers) // 2, _LEADING)] > _FAINT:
+        return features
     n = min(_COMPONENTS, np.count_nonzero(variances > 1e-8))
-    whitened = (components[:, :n] / np.sqrt(variances[:n])).T
-    is_spectrum = len(x) > 2 * _COMPONENTS and variances[_SPECTRUM] < _VERY_FAINT
-    return np.asarray(whitened if is_spectrum else np.vstack([np.eye(len(x)), whitened]))
+    whitened = (components[:, :n] / np.sqrt(variances[:n])).T @ features[numbers]
+    is_spectrum = len(numbers) > 2 * _COMPONENTS and variances[_SPECTRUM] < _VERY_FAINT
+    return np.vstack([np.delete(features, numbers, axis=0) if is_spectrum else features, whitened])
 
 
 def _weights(members: list[Member], links: list[Link], shift: float, target: Target) -> Floats:

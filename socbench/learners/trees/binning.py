@@ -6,7 +6,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.loading import loops
-from socbench.learners.compiled.records import GAP, Bytes
+from socbench.learners.compiled.records import GAP, Bytes, Grown
 
 # Enough rows to place the edges.
 _SAMPLE_ROWS = 20_000
@@ -32,6 +32,11 @@ class Binning:
         """A row for each column."""
         bins: Bytes = loops().find_bins(np.require(X, float, "CW"), self.edges)
         return bins
+
+    def leaves(self, bins: Bytes, grown: Grown) -> Ints:
+        """Each row's leaf in a tree that splits on single columns."""
+        leaves: Ints = loops().find_leaves(bins, self.n_codes, grown.left, grown.column, grown.cut, grown.goes_left)
+        return leaves
 
 
 def _sample(X: Floats, weight: Floats | None) -> Floats:

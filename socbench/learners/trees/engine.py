@@ -16,7 +16,7 @@ from socbench.learners.trees.effects import category_effects
 from socbench.learners.trees.ensemble import with_effects
 
 # Sums and linear leaves choose among at most this many features, those most related to the target.
-_MOST_FEATURES = 100
+MOST_FEATURES = 100
 # A split tells apart at most this many of a node's classes, or is judged on so many outputs.
 MOST_OUTPUTS = 12
 
@@ -36,13 +36,16 @@ class Grower:
         self.cells = cells
         self._scratch: dict[int, Scratch] = {}
 
-    def grow(self, y: Floats, weight: Floats, plan: Plan) -> Grown:
-        """`y` has a row for each output. Weights are positive. Where nodes are sampled, the rows must be in random order."""
+    def grow(self, y: Floats, weight: Floats, plan: Plan, rows: Ints | None = None) -> Grown:
+        """On all the rows, or only these. Where nodes are sampled, they must be in random order.
+
+        `y` has a row for each output, and the weights are positive.
+        """
         n_rows, n_features = self.cells.x.shape
         plan = _typed(plan, n_features, n_rows)
         n = 2 * plan.leaves - 1
         tree = Grown(
-            np.arange(n_rows),
+            np.arange(n_rows) if rows is None else rows.copy(),
             *np.zeros((2, n), dtype=np.intp),
             left=np.full(n, -1),
             cost=np.zeros(n, dtype=np.intp),
@@ -88,7 +91,7 @@ class Engine(Grower):
         if style:
             self.effects = category_effects(rows)
             as_numbers = replace(rows, X=with_effects(rows.X, self.effects), n_codes=0 * rows.n_codes)
-            self.basis, features = make_basis(as_numbers, style, _MOST_FEATURES)
+            self.basis, features = make_basis(as_numbers, style, MOST_FEATURES)
             x, self.term_sizes = np.ascontiguousarray(features.T), np.maximum(rows.n_codes[self.basis.source], 1.0)
         super().__init__(Cells(self.binning.bins(rows.X), rows.n_codes > 0, x))
 
@@ -104,7 +107,7 @@ class Engine(Grower):
     def pruned(
         self, grown: Grown, budget: int, price: float, most_numbers: float = np.inf, leaf_size: Any = 1.0
     ) -> Grown:
-        """The part with the least `errors` plus `price` for each stored number. A leaf's terms count in the `budget`."""
+        """The part with the least `errors` plus `price` for each stored number. A leaf's terms are in the budget."""
         sizes = np.append(self.term_sizes, 0)
         leaf_sizes = np.column_stack([np.broadcast_to(leaf_size, len(grown.left)), sizes[grown.terms]]).cumsum(axis=1)
         split_sizes = np.where(grown.column < 0, sizes[grown.sum_terms].sum(axis=1), 1.0)

@@ -29,7 +29,10 @@ class PrunedTree(PathModel):
     min_leaf: int = 5
 
     path_parameter: ClassVar[str] = "depth"
-    counts_rows: ClassVar[bool] = True
+
+    @property
+    def counts_rows(self) -> bool:
+        return True
 
     def _grow(self, rows: Rows) -> Path:
         engine, target, is_class = Engine(rows), rows.target, self.loss == "log_loss"

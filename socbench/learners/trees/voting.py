@@ -8,9 +8,9 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.learners.base import Path, PathModel, Rows, ladder
 from socbench.learners.compiled.records import Plan
-from socbench.learners.trees.distilled import LEAST_GAIN, sharpened
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import Engine, Tree, leaves_of
+from socbench.learners.trees.student import LEAST_ERROR, LEAST_GAIN, sharpened
 
 # This much of a forest's probability is the classes' overall shares, so that none is 0.
 _DOUBT = 0.01
@@ -32,7 +32,7 @@ class VotingTrees(PathModel):
     the rows. Each later one gives more weight to the rows that those before it got wrong, and its leaves make up for
     what they fell short by.
 
-    Taught trees may split on sums of `sum_terms` columns, and each has a `most_trees`-th of the `numbers`. The other
+    Taught trees may split on sums of `sum_terms` columns, and `most` of them share the `numbers`. The other
     parameters are those of `PathModel`.
     """
 
@@ -40,7 +40,7 @@ class VotingTrees(PathModel):
     trees: int = 8
     depth: int = 12
     sum_terms: int = 0
-    most_trees: int = 8
+    most: int = 8
     max_rows: int = 20_000
 
     path_parameter: ClassVar[str] = "trees"
@@ -55,7 +55,7 @@ class VotingTrees(PathModel):
         truth = target.by_class / weights[:, None]
         truth /= truth.sum(axis=0)
         aim = sharpened(target.by_class) if self.taught else truth
-        numbers, entries = self.numbers / self.most_trees - len(truth), min(_ENTRIES, target.width)
+        numbers, entries = self.numbers / self.most - len(truth), min(_ENTRIES, target.width)
         plan = self._plan(rows, numbers / (entries + max(self.sum_terms / 2, 1)))
         trees: list[Tree] = []
         # For each class and row, how far the sum of the trees so far is below the truth.
@@ -90,7 +90,9 @@ class VotingTrees(PathModel):
         plan = Plan(2 * self.depth, int(min(n_leaves, len(rows.X))), by_entropy=True, column_share=share)
         if not self.taught:
             return plan._replace(min_weight=rows.target.weight.min(), random_cuts=True)
-        return plan._replace(min_weight=_LESSON_ROWS, sum_terms=self.sum_terms, sum_price=0.4, sample=_SAMPLE)
+        return plan._replace(
+            min_weight=_LESSON_ROWS, sum_terms=self.sum_terms, sum_price=0.4, sample=_SAMPLE, least_error=LEAST_ERROR
+        )
 
 
 def _is_voted_for(votes: Floats) -> Floats:

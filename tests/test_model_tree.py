@@ -1,3 +1,7 @@
+import pickle
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -8,6 +12,7 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 from socbench import LinearModelTreeRegressor, paper_soc
 
 seeds = st.integers(0, 9999)
+losses = st.sampled_from(["squared_error", "absolute_error"])
 
 
 def bumpy(seed, rows=300, columns=3):
@@ -16,7 +21,9 @@ def bumpy(seed, rows=300, columns=3):
     return X, np.abs(X[:, 0]) + np.sin(2 * X[:, -1]) + random.normal(scale=0.1, size=rows)
 
 
-@parametrize_with_checks([LinearModelTreeRegressor(), LinearModelTreeRegressor(smoothing=15, clip=True)])
+@parametrize_with_checks(
+    [LinearModelTreeRegressor(), LinearModelTreeRegressor(smoothing=15, clip=True, loss="absolute_error")]
+)
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)
 
@@ -47,11 +54,11 @@ def test_constant_and_duplicated_columns_keep_predictions_bounded(seed):
     assert not model.tree_.coef[:, 4].any()
 
 
-@given(seeds, st.booleans(), st.sampled_from([2, 16]))
-def test_integer_weights_equal_repeated_rows(seed, prune, max_regressors):
+@given(seeds, st.booleans(), st.sampled_from([0, 2, 16]), losses)
+def test_integer_weights_equal_repeated_rows(seed, prune, max_regressors, loss):
     X, y = bumpy(seed)
     weight = np.random.default_rng(seed).integers(0, 5, len(y))
-    model = LinearModelTreeRegressor(prune=prune, smoothing=15, clip=True, max_regressors=max_regressors)
+    model = LinearModelTreeRegressor(prune=prune, smoothing=15, clip=True, max_regressors=max_regressors, loss=loss)
     weighted = clone(model).fit(X, y, sample_weight=weight)
     repeated = clone(model).fit(X.repeat(weight, axis=0), y.repeat(weight))
     np.testing.assert_array_equal(weighted.tree_.threshold, repeated.tree_.threshold)
@@ -131,10 +138,73 @@ def test_wide_table_regresses_on_few_columns_and_splits_on_any():
     assert np.flatnonzero(tree.coef.any(axis=0)).tolist() == [12, 30]
 
 
-@given(seeds, st.integers(0, 5), st.booleans(), st.booleans())
-def test_variant_equals_a_fresh_fit(seed, max_depth, prune, clip):
+def test_wide_table_keeps_a_column_that_only_bends_and_drops_the_idle_ones():
+    X = np.random.default_rng(0).normal(size=(2000, 60))
+    y = X[:, 3] + X[:, 41] ** 2
+    tree = LinearModelTreeRegressor().fit(X, y + np.random.default_rng(1).normal(size=2000)).tree_
+    used = set(np.flatnonzero(tree.coef.any(axis=0)))
+    assert {3, 41} <= used and len(used) < 5
+
+
+def test_small_difference_of_nearly_equal_columns_is_not_shrunk_away():
+    level, signal, noise = np.random.default_rng(0).normal(size=(3, 200))
+    X = np.column_stack([level, level + signal / 1000])
+    model = LinearModelTreeRegressor(0).fit(X, signal + noise / 10)
+    np.testing.assert_allclose(model.tree_.coef[0], [-1000, 1000], rtol=0.05)
+
+
+def test_absolute_error_follows_most_rows_where_squares_follow_the_outliers():
+    random = np.random.default_rng(0)
+    X = random.uniform(-1, 1, size=(2000, 2))
+    usual = 4 * np.abs(X[:, 0]) + X[:, 1]
+    y = usual + 10 * (random.random(2000) < 0.1)
+    squared, absolute = (
+        np.abs(LinearModelTreeRegressor(1, loss=loss).fit(X, y).predict(X) - usual).mean()
+        for loss in ("squared_error", "absolute_error")
+    )
+    assert absolute < 0.2 and squared > 0.8
+
+
+def test_few_leaves_go_where_they_gain_most():
+    x = np.arange(16.0).repeat(10)
+    y = np.where(x < 8, np.abs(x - 3.5), 100 + np.abs(x - 11.5) / 10)
+    model = LinearModelTreeRegressor().fit(x[:, None], y)
+    assert model.get_n_leaves() == 4
+    tree = model.variant(max_leaf_nodes=3).tree_
+    assert tree.threshold[tree.children_left >= 0].tolist() == [7.5, 3.5]
+
+
+def test_more_bins_than_a_byte_holds_are_capped():
+    X, y = bumpy(0, rows=1000)
+    capped, most = (LinearModelTreeRegressor(max_bins=n).fit(X, y).predict(X) for n in (5000, 255))
+    np.testing.assert_array_equal(capped, most)
+
+
+@given(seeds, st.integers(1, 12), losses)
+def test_leaves_stay_within_their_limit(seed, most, loss):
+    model = LinearModelTreeRegressor(max_leaf_nodes=most, prune=False, loss=loss).fit(*bumpy(seed))
+    assert most // 3 <= model.get_n_leaves() <= most
+
+
+def test_column_that_alternates_is_split_on_in_a_long_table():
+    X = np.column_stack([np.arange(40_000) % 2, np.random.default_rng(0).normal(size=40_000)])
+    y = np.where(X[:, 0], X[:, 1], -X[:, 1])
+    np.testing.assert_allclose(LinearModelTreeRegressor(1).fit(X, y).predict(X), y, atol=1e-6)
+
+
+def test_pickled_model_predicts_without_numba():
+    model = LinearModelTreeRegressor().fit(*bumpy(0))
+    program = (
+        "import pickle, sys; sys.modules['numba'] = None; print(*pickle.load(sys.stdin.buffer).predict([[1, 2, 3]]))"
+    )
+    done = subprocess.run([sys.executable, "-c", program], input=pickle.dumps(model), capture_output=True, check=True)
+    assert float(done.stdout) == model.predict([[1, 2, 3]])[0]
+
+
+@given(seeds, st.integers(0, 5), st.booleans(), st.booleans(), st.sampled_from([None, 3]))
+def test_variant_equals_a_fresh_fit(seed, max_depth, prune, clip, leaves):
     X, y = bumpy(seed)
-    params = {"max_depth": max_depth, "prune": prune, "clip": clip, "smoothing": 3}
+    params = {"max_depth": max_depth, "prune": prune, "clip": clip, "smoothing": 3, "max_leaf_nodes": leaves}
     variant = LinearModelTreeRegressor().fit(X, y).variant(**params)
     np.testing.assert_array_equal(variant.predict(X), LinearModelTreeRegressor(**params).fit(X, y).predict(X))
 
@@ -146,7 +216,16 @@ def test_variant_refuses_what_needs_a_fit(params):
 
 
 @pytest.mark.parametrize(
-    "params", [{"max_depth": -1}, {"max_depth": 2.5}, {"alpha": np.nan}, {"max_bins": 1}, {"clip": "no"}]
+    "params",
+    [
+        {"max_depth": -1},
+        {"max_depth": 2.5},
+        {"alpha": np.nan},
+        {"max_bins": 1},
+        {"clip": "no"},
+        {"loss": "huber"},
+        {"max_leaf_nodes": 0},
+    ],
 )
 def test_bad_parameter_is_named(params):
     with pytest.raises((TypeError, ValueError), match=next(iter(params))):

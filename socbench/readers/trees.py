@@ -84,7 +84,5 @@ def _starting_scores(model: Any) -> Any:
 
 @model_reader.register
 def _model_tree(model: LinearModelTreeRegressor, build: Builder, features: Features) -> Outcome:
-    tree = model.tree_
-    nodes = join_trees([tree.children_left], [tree.children_right], [tree.feature], [tree.threshold])
-    bounds = np.column_stack([tree.low, tree.high]) if np.isfinite(tree.low).all() else None
-    return Outcome(add_trees(build, features, nodes, tree.intercept, slopes=tree.coef, bounds=bounds))
+    tree = model.fitted_
+    return Outcome(add_trees(build, features, tree.nodes, tree.values, slopes=model.tree_.coef, bounds=tree.bounds))

@@ -8,7 +8,7 @@ from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.cuts import OUTPUTS, SHARES, best_cut, set_bit
 from socbench.learners.compiled.jit import inner
 from socbench.learners.compiled.lines import NEGLIGIBLE, centred_gram, select_terms
-from socbench.learners.compiled.records import GAP, Cells, Grown, Plan, Scratch
+from socbench.learners.compiled.records import FEWEST_SPARE_ROWS, GAP, Cells, Grown, Plan, Scratch
 from socbench.learners.compiled.sums import best_sum
 
 # A class with less than this share of a node is not told apart from the other such ones.
@@ -111,14 +111,22 @@ def _halve(scratch: Scratch, n: int, share: float) -> int:
 
 @inner
 def _find_split(
-    cells: Cells, y: Floats, weight: Floats, plan: Plan, tree: Grown, node: int, lines: Floats, scratch: Scratch
+    cells: Cells,
+    y: Floats,
+    weight: Floats,
+    plan: Plan,
+    tree: Grown,
+    node: int,
+    lines: Floats,
+    scratch: Scratch,
+    noise: float,
 ) -> bool:
     n_rows = tree.end[node] - tree.start[node]
     n = int(min(plan.sample * np.sqrt(n_rows), n_rows))
     first = tree.start[node] + int(_uniform(plan.seed, node, 0) * (n_rows - n))
     rows, penalty = tree.order[first : first + n], plan.penalty
     if plan.judged_terms:
-        kind, penalty = plan.judged_terms, plan.ridge * tree.errors[node, -1] / tree.weight[node]
+        kind, penalty = plan.judged_terms, plan.ridge * noise
         width = _line_stats(cells.x, y, weight, rows, tree, node, lines[node], kind, scratch.stats)
     else:
         kind = SHARES if plan.by_entropy else OUTPUTS
@@ -160,6 +168,18 @@ def _find_split(
 
 
 @inner
+def _noise_left(cells: Cells, plan: Plan, tree: Grown, node: int, scratch: Scratch) -> float:
+    """The variance around two lines without a penalty, on the column that was just found for all the node's rows."""
+    rows, column, kind = tree.order[tree.start[node] : tree.end[node]], tree.column[node], plan.judged_terms
+    for i in range(len(rows)):
+        scratch.keys[i] = cells.bins[column, rows[i]]
+    width, is_category = scratch.stats.shape[1], cells.is_category[column]
+    gain = best_cut(scratch, len(rows), width, kind, is_category, plan.min_weight * (1 - 1e-9), 0.0)[0]
+    spare_rows = tree.weight[node] - plan.terms - kind - 2
+    return max((tree.errors[node, -1] - gain) / spare_rows, NEGLIGIBLE) if spare_rows > FEWEST_SPARE_ROWS else np.inf
+
+
+@inner
 def _partition(cells: Cells, tree: Grown, node: int, spare: Ints) -> int:
     """Move the rows that go left to the front, in their order. Gives the place where the others start."""
     order, middle, n_right = tree.order, tree.start[node], 0
@@ -198,7 +218,13 @@ def grow(cells: Cells, y: Floats, weight: Floats, plan: Plan, tree: Grown, scrat
         if not waiting or n_nodes + 2 > len(tree.left):
             return n_nodes
         node = heappop(waiting)[1]
-        if not _find_split(cells, y, weight, plan, tree, node, lines, scratch):
+        noise = tree.errors[node, -1] / tree.weight[node]
+        while (is_found := _find_split(cells, y, weight, plan, tree, node, lines, scratch, noise)) and plan.rejudges:
+            # Where a split explains most of the noise, the penalty was too high and may favour a wrong cut.
+            before, noise = noise, _noise_left(cells, plan, tree, node, scratch)
+            if noise >= before / 4:
+                break
+        if not is_found:
             continue
         middle, price = _partition(cells, tree, node, scratch.spare), 2
         if not tree.start[node] < middle < tree.end[node]:

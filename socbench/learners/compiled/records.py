@@ -12,6 +12,8 @@ Bytes = NDArray[np.uint8]
 GAP = 255
 # What pruning makes of a node, where that is no leaf with some number of terms.
 SPLIT, REMOVED = -1, -2
+# A node with fewer rows than this beyond its parameters cannot measure its noise.
+FEWEST_SPARE_ROWS = 4.5
 # The rows of one step of a network's training.
 BATCH = 128
 # At a distance d, the kernel is 1 + d / this, to minus this power. That is nearly exp(−d), and can be vectorised.
@@ -44,6 +46,7 @@ class Plan(NamedTuple):
     random_cuts: bool = False  # and of each, only one random cut
     sample: float = np.inf  # a node of n rows is judged on √n times so many
     seed: int = 0
+    rejudges: bool = False  # the ridge follows the variance that a split leaves. For judged terms, without a sample.
 
 
 class Grown(NamedTuple):

@@ -1,85 +1,84 @@
 """Turn a grown model tree into the one that predicts: cut, prune and smooth it as M5 does."""
 
-from dataclasses import dataclass, replace
-from math import inf, sqrt
+from dataclasses import dataclass
+from math import inf
 
 import numpy as np
 
-from socbench.learners.gram import Floats, Ints
-from socbench.learners.trees.growth import Node
+from socbench.calculation.arrays import Bools, Floats, ints
+from socbench.calculation.formulas import Formulas
+from socbench.calculation.nodes import Nodes
+from socbench.calculation.trees import Trees
+from socbench.learners.compiled.loading import loops
+from socbench.learners.compiled.records import SPLIT
+
+# The search for a leaf's price starts at this share of the root's error.
+_LOWEST_PRICE = 1e-9
 
 
-@dataclass(frozen=True)
-class ModelTree:
-    """A model tree as arrays over its nodes. The root is node 0, and a leaf's children are -1."""
+@dataclass(frozen=True, eq=False)
+class Unpruned:
+    """What is known of each node. Its line and its range are in the data's own units."""
 
-    feature: Ints
-    threshold: Floats
-    children_left: Ints
-    children_right: Ints
-    intercept: Floats
-    coef: Floats
-    low: Floats  # a leaf's prediction is clipped to [low, high]
-    high: Floats
-    depth: Ints
+    nodes: Nodes
+    lines: Floats  # the intercept, then a slope for each column
+    target_range: Floats
+    weight: Floats
+    errors: Floats  # the sum of the rows' distances from the line, each to this `power`
+    power: int
+    parameters: Floats
 
-    def apply(self, X: Floats) -> Ints:
-        nodes = np.zeros(len(X), dtype=np.intp)
-        rows = np.arange(len(X))
-        for _ in range(self.depth.max()):
-            goes_left = X[rows, self.feature[nodes]] <= self.threshold[nodes]
-            children = np.where(goes_left, self.children_left[nodes], self.children_right[nodes])
-            nodes = np.where(children < 0, nodes, children)
-        return nodes
+    def finished(self, max_depth: int, max_leaves: int | None, prune: bool, smoothing: float, clip: bool) -> Trees:
+        """Each line is blended with its ancestors'.
 
-    def predict(self, X: Floats) -> Floats:
-        leaves = self.apply(X)
-        values = np.einsum("ij,ij->i", X, self.coef.take(leaves, axis=0)) + self.intercept[leaves]
-        return np.asarray(np.clip(values, self.low[leaves], self.high[leaves]))
+        M5 passes a prediction p up from a node of n rows as (n p + k q) / (n + k), where q is the
+        parent's. That is linear in the lines, so it is done once here and costs nothing per row.
+        """
+        splits, left = self._splits(max_depth, prune), self.nodes.left
+        if max_leaves is not None and splits.sum() >= max_leaves:
+            splits = self._best_of(splits, max_leaves)
+        kept, lines = np.arange(len(left)) == 0, self.lines.copy()
+        # How much of each node's blend is its own line.
+        share, level = np.ones(len(left)), ints([0])
+        while len(level := level[splits[level]]):
+            parents, level = np.concatenate([level, level]), np.concatenate([left[level], left[level] + 1])
+            kept[level] = True
+            if smoothing:
+                share[level] = share[parents] * self.weight[level] / (self.weight[level] + smoothing)
+                lines[level] = lines[parents] + share[level, None] * (self.lines[level] - self.lines[parents])
+        lines[splits] = 0
+        lines = lines[kept]
+        slopes = Formulas(np.arange(lines.shape[1] - 1), lines[:, 1:].copy(), ints([]), [])
+        bounds = self.target_range[kept] if clip else None
+        return Trees(ints([0]), self.nodes.subset(kept), lines[:, :1], ints([0]), slopes=slopes, bounds=bounds)
 
+    def _splits(self, max_depth: int, prune: bool) -> Bools:
+        """Stop at `max_depth`, and with `prune` wherever a node's own line promises no more error."""
+        splits = ~self.nodes.is_leaf & (self.nodes.depth < max_depth)
+        left, weight, errors, parameters = (
+            each.tolist() for each in (self.nodes.left, self.weight, self.errors, self.parameters)
+        )
+        for node in np.flatnonzero(splits & prune)[::-1].tolist():
+            child = left[node]
+            subtree = errors[child] + errors[child + 1], parameters[child] + parameters[child + 1] + 1
+            as_leaf = self._expected_error(weight[node], errors[node], parameters[node])
+            if as_leaf <= self._expected_error(weight[node], *subtree):
+                splits[node] = False
+            else:
+                errors[node], parameters[node] = subtree
+        return splits
 
-def _expected_error(weight: float, squared_error: float, parameters: float) -> float:
-    """M5's guess at the error on new rows: the training error times (n + v) / (n - v)."""
-    if weight <= parameters:
-        return inf
-    return sqrt(squared_error / weight) * (weight + parameters) / (weight - parameters)
+    def _best_of(self, splits: Bools, max_leaves: int) -> Bools:
+        """Those that remove the most error. To the engine's pruning, a leaf stores one number and all else is free."""
+        n, left = len(splits), np.where(splits, self.nodes.left, -1)
+        costs, sizes = np.zeros_like(left), (np.ones((n, 1)), np.zeros(n))
+        price = _LOWEST_PRICE * self.errors[0]
+        return np.asarray(
+            loops().prune(left, costs, self.errors[:, None].copy(), *sizes, 0, max_leaves, price) == SPLIT
+        )
 
-
-def cut(node: Node, max_depth: int, prune: bool) -> Node:
-    """Stop at `max_depth`, and with `prune` wherever a node's own line promises no more error.
-
-    A node that keeps its split gets the error and the parameters of its whole subtree.
-    """
-    if node.split is None or max_depth == 0:
-        return replace(node, split=None)
-    left, right = (cut(child, max_depth - 1, prune) for child in (node.split.left, node.split.right))
-    squared_error = left.squared_error + right.squared_error
-    parameters = left.parameters + right.parameters + 1
-    as_leaf = _expected_error(node.weight, node.squared_error, node.parameters)
-    if prune and as_leaf <= _expected_error(node.weight, squared_error, parameters):
-        return replace(node, split=None)
-    split = replace(node.split, left=left, right=right)
-    return replace(node, squared_error=squared_error, parameters=parameters, split=split)
-
-
-def flatten(root: Node, smoothing: float, clip: bool) -> ModelTree:
-    """Lay the nodes out in arrays, with each line blended with its ancestors'.
-
-    M5 passes a prediction p up from a node of n rows as (n p + k q) / (n + k), where q is the
-    parent's. That is linear in the lines, so it is done once here and costs nothing per row.
-    """
-    # Each entry: the node, its depth, what its ancestors contribute, and the share left to it.
-    queue = [(root, 0, np.zeros_like(root.line), 1.0)]
-    records = []
-    for node, depth, inherited, share in queue:
-        line = inherited + share * node.line
-        feature, threshold, children = 0, 0.0, (-1, -1)
-        if node.split:
-            feature, threshold = node.split.feature, node.split.threshold
-            children = (len(queue), len(queue) + 1)
-            for child in (node.split.left, node.split.right):
-                kept = share * (child.weight / (child.weight + smoothing))
-                queue.append((child, depth + 1, inherited + (share - kept) * node.line, kept))
-        bounds = node.target_range if clip else (-inf, inf)
-        records.append((feature, threshold, *children, line[0], line[1:], *bounds, depth))
-    return ModelTree(*map(np.array, zip(*records, strict=True)))
+    def _expected_error(self, weight: float, error: float, parameters: float) -> float:
+        """M5's guess at the error on new rows: the training error times (n + v) / (n - v)."""
+        if weight <= parameters:
+            return inf
+        return float((error / weight) ** (1 / self.power) * (weight + parameters) / (weight - parameters))

@@ -1,11 +1,33 @@
 import json
+import os
 import shutil
 
 import numpy as np
 import pytest
+from platformdirs import user_cache_path
 
 from socbench import load, save, to_python
 from socbench.cli import main
+from socbench.learners.compiled.loading import loops
+from socbench.learners.networks.training import Training
+
+
+@pytest.fixture(scope="session", autouse=True)
+def compiled_loops():
+    """Compiled before any test, which would else get the notice among its errors, and lose its time limit."""
+    with pytest.MonkeyPatch.context() as patch:
+        # A process that a test starts finds them too, even with another home.
+        patch.setenv("NUMBA_CACHE_DIR", os.environ.get("NUMBA_CACHE_DIR") or str(user_cache_path("socbench")))
+        loops()
+        yield
+
+
+@pytest.fixture
+def hasty(monkeypatch):
+    """Short lessons and little training, for tests that are not about how good a model is. Only in this process."""
+    train = Training.train
+    monkeypatch.setattr(Training, "train", lambda self, steps, regimen: train(self, steps // 20 + 1, regimen))
+    monkeypatch.setattr("socbench.learners.lesson._ROWS_FOR_EACH", 10)
 
 
 @pytest.fixture(autouse=True)

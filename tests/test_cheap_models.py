@@ -7,34 +7,21 @@ from counting.export_oracle import CountedModule, run_c
 from counting.pipelines import table
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from learners import MODELS, fitted, fitted_on_raw, lesson_for, model_of
 from sklearn.base import clone
-from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import check_estimator
-from socbench.learners.trees.plain_trees import PrunedTree, VotingTrees
 
 from socbench import explain, soc, to_c, to_python
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.trees.boosting import RefittedBoosting
-from socbench.learners.trees.distilled import DistilledTree
-from socbench.learners.trees.sparse_model_trees import BoostedModelTrees, SparseModelTrees
+from socbench.learners.trees.pruned_tree import PrunedTree
+from socbench.learners.trees.voting import VotingTrees
 from socbench.tables.encoding import TableEncoder
 
-# Each model, with the numbers of classes that it takes; 0 is a regression.
-MODELS = {
-    "linear": (SparseLinear(terms=9, style="bends"), [0, 2]),
-    "scorecard": (SparseLinear(terms=5, style="bins"), [0, 2]),
-    "tree": (PrunedTree(depth=4, min_leaf=2), [0, 2, 5]),
-    "model_tree": (SparseModelTrees(depth=2), [0, 2]),
-    "boosted_model_trees": (BoostedModelTrees(trees=3, depth=2), [0, 2]),
-    "boosting": (RefittedBoosting(trees=5), [0, 2, 5]),
-    "forest": (VotingTrees(trees=5), [2, 5]),
-    "rich_forest": (VotingTrees(trees=5, mixed=True, n_directions=2), [2, 5]),
-    "network": (PrunedNetwork(weights=12, layers=(4, 3), steps=150), [0, 2, 5]),
-    "sigmoid_network": (PrunedNetwork(weights=20, activation="sigmoid", steps=150), [0, 2, 5]),
-    "multinomial": (PrunedNetwork(weights=8, layers=(), steps=150), [5]),
-    "distilled": (DistilledTree(budget=13, n_rows=500), [0, 2]),
-}
+# A warning of NumPy's is a fault.
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
 RAW = table(0, rows=300)[0].assign(when=pd.date_range("2020-01-01", periods=300, freq="37h"))
 
 
@@ -45,7 +32,7 @@ def prepared(name, classes, seed, **options):
     if "forest" in name:
         # Or metering its export would take longer than all the others'.
         options["depth"] = 5
-    return clone(MODELS[name][0]).set_params(loss=loss, categorical=(1, 4, 6), **options), X.assign(when=RAW["when"]), y
+    return model_of(name, loss=loss, categorical=(1, 4, 6), **options), X.assign(when=RAW["when"]), y
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -60,10 +47,11 @@ def test_count_worksheet_and_exports_hold(name, data, seed, flag, assert_faithfu
     if classes == 2:
         choices.append({"threshold": 0.4, "positive": int(flag)})
     model, X, y = prepared(name, classes, seed, **data.draw(st.sampled_from(choices)))
-    model = make_pipeline(TableEncoder(), model).fit(X[:200], y[:200])
-    assert_faithful(model, X)
+    model = fitted_on_raw(model, X[:200], y[:200])
+    assert_faithful(model, X[::10] if name == "reference" else X)
     module = CountedModule(to_python(model))
-    counts = [module.predict(row)[1] for row in X.to_numpy()[:40]]
+    # Metering a row of the reference takes as long as hundreds of the others'.
+    counts = [module.predict(row)[1] for row in X.to_numpy()[: 2 if name == "reference" else 40]]
     assert max(counts) <= soc(model)
     assert sum(step.operations for step in explain(model, X[:1]).entries) == counts[0]
     assert explain(model).entries
@@ -73,7 +61,7 @@ def test_count_worksheet_and_exports_hold(name, data, seed, flag, assert_faithfu
 def test_c_export(name):
     classes = MODELS[name][1][-1]
     model, X, y = prepared(name, classes, 0)
-    model = make_pipeline(TableEncoder(), model).fit(X := X.drop(columns="when"), y)
+    model = fitted_on_raw(model, X := X.drop(columns="when"), y)
     answers, probabilities = run_c(to_c(model), X.to_numpy().tolist(), model.classes_)
     assert (answers == model.predict(X)).all()
     np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-9)
@@ -84,9 +72,10 @@ def test_each_point_of_a_path_is_what_fit_gives_and_learns(name):
     classes = MODELS[name][1][0]
     model, X, y = prepared(name, classes, 1)
     X = TableEncoder().fit_transform(X)
-    path = list(model.path(X, y))
+    lesson = lesson_for(model, X, y)
+    path = list(model.path(X, y, lesson))
     for point in path[:: max(len(path) // 3, 1)]:
-        np.testing.assert_allclose(clone(point).fit(X, y).predict(X), point.predict(X))
+        np.testing.assert_allclose(clone(point).fit(X, y, lesson).predict(X), point.predict(X))
     assert max(point.score(X, y) for point in path) > (1 / classes + 0.15 if classes else 0.3)
 
 
@@ -96,7 +85,7 @@ def test_awkward_columns(name, columns, assert_faithful):
     random = np.random.default_rng(0)
     x, y = random.normal(size=(60, 2)), np.arange(60) % 2
     X = {"constant": 0 * x, "huge": 1.7e15 + 1e9 * x, "nearly empty": np.where(x > 2, x, np.nan)}[columns]
-    assert_faithful(clone(MODELS[name][0]).set_params(loss="log_loss").fit(X, y), X)
+    assert_faithful(fitted(model_of(name, loss="log_loss"), X, y), X)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -11,9 +11,9 @@ from hypothesis import strategies as st
 from sklearn.dummy import DummyRegressor
 from sklearn.linear_model import Ridge
 from sklearn.tree import DecisionTreeRegressor
-from socbench.learners.trees.plain_trees import PrunedTree
 
 from socbench import TradeoffSearchCV
+from socbench.learners.trees.pruned_tree import PrunedTree
 from socbench.search.choice import Limits
 from socbench.search.evaluation import Evaluation
 from socbench.search.families import GridFamily, PathFamily

@@ -25,12 +25,12 @@ from sklearn.model_selection import FixedThresholdClassifier, KFold, cross_val_s
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 from sklearn.svm import SVR
-from socbench.learners.trees.plain_trees import PrunedTree
 
 from socbench import TradeoffSearchCV, load, soc
 from socbench.errors import InputError
 from socbench.learners.lesson import Lesson
 from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.learners.trees.pruned_tree import PrunedTree
 from socbench.search.catalogue import FAMILIES
 from socbench.search.choice import Limits
 from socbench.search.comparison import Comparison

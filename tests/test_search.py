@@ -29,12 +29,12 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import NuSVC
 from sklearn.tree import DecisionTreeRegressor
 from sklearn.utils.estimator_checks import check_estimator
-from socbench.learners.trees.plain_trees import PrunedTree
 
 from socbench import TradeoffSearchCV, size, soc
 from socbench.errors import InputError, NoCandidateError
 from socbench.learners.base import PathModel
 from socbench.learners.trees.boosting import RefittedBoosting
+from socbench.learners.trees.pruned_tree import PrunedTree
 from socbench.search.catalogue import FAMILIES
 from socbench.search.choice import Limits
 from socbench.search.scoring import Metric

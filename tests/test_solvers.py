@@ -6,39 +6,19 @@ import pytest
 from counting.export_oracle import CountedModule, run_c
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from learners import candidates, fitted, model_of, suiting
 from quick_select import undrawn  # noqa: F401
-from sklearn.base import clone
 from sklearn.metrics import log_loss
 from sklearn.pipeline import make_pipeline
-from test_cheap_models import MODELS
 
 from socbench import TradeoffSearchCV, explain, load, soc, to_c, to_python
 from socbench.learners.wild import wild_cells
-from socbench.search.catalogue import FAMILIES, families_for
-from socbench.search.folds import Fold
-from socbench.search.problem import Problem, Survey
-from socbench.search.scoring import Metric
+from socbench.search.catalogue import FAMILIES
+
+# A warning of NumPy's is a fault.
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
 MAE, RMSE = "neg_mean_absolute_error", "neg_root_mean_squared_error"
-
-
-def suiting(classes):
-    return [name for name, (_, suits) in MODELS.items() if classes in suits]
-
-
-def model_of(name, **options):
-    return clone(MODELS[name][0]).set_params(**options)
-
-
-def candidates(names, X, y, scoring, train=slice(None)):
-    """Each candidate that a search of these rows would fit on `train`, with the encoder before it."""
-    survey, metric = Survey.of(X), Metric.of(scoring)
-    fold = Fold(X.iloc[train], y[train]).encoded(survey.kinds)
-    problem = Problem.of(survey, y, metric.task, metric, 0)
-    for family in families_for([name for name in names if FAMILIES[name](problem)], problem):
-        for place, model in family.candidates(fold):
-            assert not isinstance(model, Exception), (family.name, place, model)
-            yield family.name, place, model, fold.preparation
 
 
 def line(seed, rows=400):
@@ -72,12 +52,13 @@ def test_columns_without_a_scale_have_no_wild_cell():
 
 
 @pytest.mark.parametrize("balanced", [False, True])
-@pytest.mark.parametrize("name", suiting(2))
+# A tree that only decides spends no split on a grade whose likeliest class is the usual one.
+@pytest.mark.parametrize("name", [name for name in suiting(2) if name != "taught_decision"])
 def test_a_small_grade_that_is_half_bad(name, balanced):
     bad = [10, 20, 30, 40, 60, 80]
     y = np.concatenate([np.arange(1000) < n for n in bad] + [np.arange(12) < 6])
     X = np.repeat(np.arange(7.0), [1000] * 6 + [12])[:, None]
-    model = model_of(name, loss="log_loss", categorical=(0,), balanced=balanced).fit(X, y)
+    model = fitted(model_of(name, loss="log_loss", categorical=(0,), balanced=balanced), X, y)
     assert y.mean() < model.predict_proba([[6.0]])[0, 1] < (0.5 if name in ("linear", "scorecard") else 0.65)
     assert log_loss(y, model.predict_proba(X)) < log_loss(y, np.full(len(y), y.mean()))
 
@@ -99,15 +80,15 @@ def test_the_search_finds_the_line_behind_a_wild_cell(wild, assert_faithful):
 
 
 @pytest.mark.parametrize("scoring", [MAE, RMSE])
-@pytest.mark.parametrize("family", [name for name in FAMILIES if name != "forest"])
+@pytest.mark.parametrize("family", [name for name in [*FAMILIES, "reference"] if name != "forest"])
 def test_wild_cells_bend_no_family(family, scoring):
     (X, y), (X_new, y_new) = line(0, 300), line(1)
     # Skewed, which brings in the log link.
     y, y_new = (np.exp(each / 12 - 8) if scoring == MAE else each for each in (y, y_new))
 
     def best_error():
-        fitted = candidates([family], X, y, scoring)
-        return min(np.abs(model.predict(X_new.to_numpy()) - y_new).mean() for *_, model, _ in fitted)
+        each_one = candidates([family], X, y, scoring)
+        return min(np.abs(model.predict(X_new.to_numpy()) - y_new).mean() for *_, model, _ in each_one)
 
     clean = best_error()
     X.loc[0, "a"], X.loc[1, "b"], y[2], y[3] = 999999, -1e15, 99999, -99999
@@ -126,7 +107,7 @@ def test_a_group_of_far_values_is_still_learnt():
 @pytest.mark.parametrize("name", suiting(0))
 def test_a_log_link_stays_near_the_targets(name, assert_faithful):
     X = np.linspace(0, 10, 200)[:, None]
-    model = model_of(name, loss="absolute_error", log_target=True).fit(X, y := np.exp(2 + 0.5 * X[:, 0]))
+    model = fitted(model_of(name, loss="absolute_error", log_target=True), X, y := np.exp(2 + 0.5 * X[:, 0]))
     assert model.predict([[100.0], [1e9]]).max() <= 1.5001 * y.max()
     assert_faithful(model, np.array([[5.0], [100.0]]))
     assert CountedModule(to_python(model)).predict([100.0])[1] <= soc(model)
@@ -138,20 +119,20 @@ def test_probabilities_are_those_of_the_real_rows(name, classes, options, assert
     random = np.random.default_rng(0)
     y = random.choice(3, 9000, p=[0.6, 0.38, 0.02]) if classes > 2 else random.choice([0, 2], 9000, p=[0.98, 0.02])
     X = random.normal(size=(9000, 2)) + np.column_stack([y == 1, 1.5 * (y == 2)])
-    model = model_of(name, loss="log_loss", **options).fit(X[:5000], y[:5000])
+    model = fitted(model_of(name, loss="log_loss", **options), X[:5000], y[:5000])
     assert model.predict_proba(X[5000:])[:, -1].mean() == pytest.approx((y[:5000] == 2).mean(), rel=0.4)
     if options == {"balanced": True}:
         assert (model.predict(X[y == 2]) == 2).mean() > 0.3
         assert_faithful(model, X[:50])
 
 
-@pytest.mark.parametrize("name", ["tree", "forest", "boosting", "multinomial"])
+@pytest.mark.parametrize("name", suiting(5))
 def test_c_gives_the_real_probabilities_beside_a_balanced_decision(name):
     random = np.random.default_rng(0)
     y = random.choice(3, 300, p=[0.6, 0.3, 0.1])
     X = random.normal(size=(300, 2)) + y[:, None]
     X[:30, 0], X[40, 1] = np.nan, 999999
-    model = model_of(name, loss="log_loss", balanced=True).fit(X, y)
+    model = fitted(model_of(name, loss="log_loss", balanced=True), X, y)
     answers, probabilities = run_c(to_c(model), X.tolist(), model.classes_)
     assert (answers == model.predict(X)).all()
     np.testing.assert_allclose(probabilities, model.predict_proba(X), atol=1e-9)
@@ -162,18 +143,18 @@ def test_c_gives_the_real_probabilities_beside_a_balanced_decision(name):
 def test_one_tree_of_a_forest_gives_its_leafs_shares(counts, balanced):
     y = np.concatenate([np.repeat(np.arange(len(each)), each) for each in counts])
     X = np.repeat([0.0, 1.0], np.sum(counts, axis=1))[:, None]
-    model = model_of("forest", trees=1, balanced=balanced).fit(X, y)
+    model = fitted(model_of("forest", trees=1, balanced=balanced), X, y)
     shares = counts / np.sum(counts, axis=1, keepdims=True)
     np.testing.assert_allclose(model.predict_proba([[0.0], [1.0]]), shares, atol=0.01)
 
 
-@pytest.mark.parametrize("family", FAMILIES)
+@pytest.mark.parametrize("family", [*FAMILIES, "reference"])
 def test_a_column_of_one_or_nothing(family, assert_faithful):
     random = np.random.default_rng(0)
     y = random.random(200) < 0.4
     X = pd.DataFrame({"noise": random.normal(size=200), "ticked": np.where(y, 1, np.nan)})
-    fitted = (each[2:] for each in candidates([family], X, y, "accuracy"))
-    model, encoder = max(fitted, key=lambda each: each[0].score(X.to_numpy(), y))
+    models = (each[2:] for each in candidates([family], X, y, "accuracy"))
+    model, encoder = max(models, key=lambda each: each[0].score(X.to_numpy(), y))
     model = make_pipeline(encoder, model)
     assert (model.predict(X) == y).all()
     assert_faithful(model, X[:20])
@@ -193,11 +174,11 @@ def test_the_constant_obeys_the_threshold(positive, threshold, is_positive, comm
 
 @pytest.mark.parametrize("scoring", ["accuracy", "balanced_accuracy"])
 @pytest.mark.parametrize("classes", [2, 3])
-def test_a_class_that_a_fold_lacks_keeps_a_probability(classes, scoring):
+def test_a_class_that_a_fold_lacks_keeps_a_probability(classes, scoring, hasty):
     X = line(0, 80)[0]
     y = np.where((X["a"] > 0) & (classes > 2), "usual", "common").astype(object)
     y[0] = "rare"
-    for name, _, model, _ in candidates(FAMILIES, X, y, scoring, train=slice(1, None)):
+    for name, _, model, _ in candidates(None, X, y, scoring, train=slice(1, None)):
         assert "rare" not in model.predict(X.to_numpy())
         if name != "svm":
             probabilities = model.predict_proba(X.to_numpy())
@@ -230,9 +211,9 @@ def awkward_tables(draw):
 
 @settings(max_examples=settings().max_examples // 5)
 @given(awkward_tables())
-def test_no_candidate_does_worse_than_the_constant_on_its_own_rows(table):
+def test_no_candidate_does_worse_than_the_constant_on_its_own_rows(hasty, table):
     X, y, scoring, measured = table
-    for name, place, model, encoder in candidates(FAMILIES, X, y, scoring):
+    for name, place, model, encoder in candidates(None, X, y, scoring):
         cells = encoder.transform(X)
         if scoring in (MAE, RMSE):
             power, centre = (1, np.median) if scoring == MAE else (2, np.mean)
@@ -255,7 +236,7 @@ def test_no_candidate_does_worse_than_the_constant_on_its_own_rows(table):
 @pytest.mark.filterwarnings("ignore")
 @settings(max_examples=settings().max_examples // 15)
 @given(awkward_tables())
-def test_the_choice_is_no_worse_than_trees_alone_allow(table):
+def test_the_choice_is_no_worse_than_trees_alone_allow(hasty, table):
     X, y, scoring, _ = table
     every, trees = (
         TradeoffSearchCV(names, scoring=scoring, cv=3, random_state=0).fit(X, y) for names in (None, ["tree"])

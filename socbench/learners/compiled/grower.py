@@ -13,6 +13,8 @@ from socbench.learners.compiled.sums import best_sum
 
 # A class with less than this share of a node is not told apart from the other such ones.
 _MINOR_CLASS = 0.01
+# A node is judged again if its split leaves this many times less noise.
+_MUCH_LESS = 4
 
 
 @inner
@@ -218,12 +220,12 @@ def grow(cells: Cells, y: Floats, weight: Floats, plan: Plan, tree: Grown, scrat
         if not waiting or n_nodes + 2 > len(tree.left):
             return n_nodes
         node = heappop(waiting)[1]
-        noise = tree.errors[node, -1] / tree.weight[node]
-        while (is_found := _find_split(cells, y, weight, plan, tree, node, lines, scratch, noise)) and plan.rejudges:
-            # Where a split explains most of the noise, the penalty was too high and may favour a wrong cut.
-            before, noise = noise, _noise_left(cells, plan, tree, node, scratch)
-            if noise >= before / 4:
-                break
+        noise, before, is_found = tree.errors[node, -1] / tree.weight[node], np.inf, False
+        # Where a split explains most of the noise, the penalty was too high and may have favoured a wrong cut.
+        while noise < before / _MUCH_LESS:
+            is_found, before = _find_split(cells, y, weight, plan, tree, node, lines, scratch, noise), noise
+            if is_found and plan.rejudges:
+                noise = _noise_left(cells, plan, tree, node, scratch)
         if not is_found:
             continue
         middle, price = _partition(cells, tree, node, scratch.spare), 2

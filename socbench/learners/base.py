@@ -96,6 +96,8 @@ class PathModel(BaseEstimator, ABC):
         Train on a random sample of this many rows, if there are more.
     taught : bool
         Learn from the `lesson` that `fit` is given, in place of the training rows.
+    lesson_rows : int or None
+        Take at most so many of the lesson's rows.
     numbers : float
         A taught model prunes itself to so many stored numbers, besides the few that prepare its columns.
     """
@@ -112,6 +114,7 @@ class PathModel(BaseEstimator, ABC):
     positive: int = 1
     max_rows: int = 100_000
     taught: bool = False
+    lesson_rows: int | None = None
     numbers: float = np.inf
     random_state: Any = 0
 
@@ -192,7 +195,8 @@ class PathModel(BaseEstimator, ABC):
         """The lesson, in the units and with the class weights of the real rows."""
         if lesson is None:
             raise InputError(f"A taught {type(self).__name__} needs a lesson: call fit(X, y, lesson).")
-        X, answers, weight = lesson.X.clip(*rows.limits.T), lesson.answers, np.ones(len(lesson.X))
+        X, answers = lesson.X[: self.lesson_rows].clip(*rows.limits.T), lesson.answers[:, : self.lesson_rows]
+        weight = np.ones(len(X))
         if self.loss == "log_loss":
             answers = answers * (rows.target.shares / self.shares_)[:, None]
             own = answers.sum(axis=0)

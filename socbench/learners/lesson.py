@@ -11,9 +11,11 @@ from socbench.learners.mixtures import Mixer
 # From encoded rows to a column for each: an amount, or the probability of each class, also of two.
 Teacher = Callable[[Floats], Floats]
 
-# A lesson has so many rows for each real one, up to a limit in rows and one in cells and answers. More rows were
-# better nearly everywhere, and the time of teachers and students grows with them.
+# A lesson has so many rows for each real one, up to a limit in rows and one in cells and answers. The time of teachers
+# and students grows with them.
 _ROWS_FOR_EACH, _MOST_ROWS, _MOST_CELLS = 250, 90_000, 2_500_000
+# A lesson of amounts is this many times as long. That took a tenth off the operations, and far less with classes.
+_FOR_AMOUNTS = 2.5
 # The real rows are repeated up to the first share of a lesson. Of a large table, a sample makes up the second.
 _LEAST_REAL, _MOST_REAL = 0.07, 0.6
 # A wide table's lesson may pass the limit in cells by this factor, to hold its real rows.
@@ -37,14 +39,19 @@ def lesson_of(teacher: Teacher, X: Floats, n_codes: Ints, random: np.random.Rand
     generator = np.random.default_rng(random.randint(2**31))
     X = X[generator.choice(len(X), min(len(X), int(_MOST_REAL * _MOST_ROWS)), replace=False)]
     importance, n_answers = _importance(teacher, X, generator)
-    affordable = _MOST_CELLS // (X.shape[1] + n_answers)
-    n_rows = min(_ROWS_FOR_EACH * len(X), _MOST_ROWS, np.clip(3 * len(X), affordable, _WIDE_ALLOWANCE * affordable))
+    n_rows = _length(*X.shape, n_answers)
     real = X[: max(int(_MOST_REAL * n_rows), 1)]
     copies = max(int(_LEAST_REAL * n_rows) // len(real), 1)
     mixer = Mixer(X[:_MOST_STARTS], n_codes, importance, n_answers > 1, generator)
     distinct = np.vstack([real, mixer.rows(n_rows - copies * len(real))])
     order = generator.permutation(np.append(np.arange(len(distinct)), np.tile(np.arange(len(real)), copies - 1)))
     return Lesson(distinct[order], teacher(distinct).take(order, axis=1))
+
+
+def _length(n_real: int, n_columns: int, n_answers: int) -> int:
+    affordable = _MOST_CELLS // (n_columns + n_answers)
+    usual = min(_ROWS_FOR_EACH * n_real, _MOST_ROWS, affordable) * (_FOR_AMOUNTS if n_answers == 1 else 1)
+    return int(max(usual, min(n_real / _MOST_REAL, _WIDE_ALLOWANCE * affordable)))
 
 
 def _importance(teacher: Teacher, X: Floats, generator: np.random.Generator) -> tuple[Floats, int]:

@@ -22,99 +22,127 @@ from socbench.learners.trees.distilled_boosting import DistilledBoosting
 from socbench.learners.trees.pruned_tree import PrunedTree
 from socbench.learners.trees.sparse_model_trees import SparseModelTrees
 from socbench.learners.trees.voting import VotingTrees
-from socbench.search.families import Family, GridFamily, SampledGrid
-from socbench.search.problem import MOST_CELLS, Problem
+from socbench.search.families import Family, GridFamily, PathFamily, SampledGrid
+from socbench.search.problem import Problem
 from socbench.search.reference import REFERENCE
 
+# The limits of a tree's depth, and the rows that an even tree of each kind has in a leaf at its deepest.
 _SHALLOWEST, _DEEPEST = 3, 14
-_MOST_TERMS, _MOST_SCORECARD_TERMS = 64, 12
-_LEAF_TERMS = (2, 5)
-_UNTAUGHT_TREES = 20
-_FEWEST_WEIGHTS, _NARROW, _DEEP_LAYERS, _UNITS_FOR_A_CLASS, _WIDTHS = 4, 10, (32, 16), 6, (32, 96)
-_STEPS, _STEPS_FOR_A_ROW, _MOST_STEPS, _ALPHA = 1000, 3, 3000, 0.5
+_ROWS_IN_A_LEAF = {"tree": 1 / 4, "forest": 1 / 2, "model_tree": 32}
+# A leaf of one tree holds at least so many rows, unless the table is small.
+_LEAF_ROWS = 3
+# A sum has up to two terms for each column, as itself and as its log or a bend, and a scorecard one. Both have limits.
+_SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
+# The terms in a leaf of the model trees.
+_LEAF_TERMS = (1, 2, 5)
+# Longer paths of untaught trees never beat the taught ones. Boosted trees have this depth.
+_UNTAUGHT_TREES, _BOOSTED_DEPTH = 20, 4
+# A linear model of many classes is trained in so many steps with this penalty, and a network's path ends here.
+_LINEAR_STEPS, _ALPHA, _FEWEST_WEIGHTS = 500, 0.5, 4
+# A network has these layers. Many classes need one wide layer, with so many units for each, within bounds.
+_LAYERS, _UNITS_FOR_A_CLASS, _WIDTHS = (32, 16), 6, (32, 96)
+# It takes so many steps for each of the table's rows, within bounds.
+_STEPS_FOR_A_ROW, _STEPS = 3, (1000, 3000)
+# More of a long lesson helps only the one deep tree and the reserve.
+_LESSON_ROWS = 120_000
+# A taught tree may take as many operations as so many levels, a leaf's terms, and the further terms of a few sums.
+_TAUGHT_LEVELS, _TAUGHT_SUMS = 20, 3
+# The terms in its leaves, for amounts and for two classes. From so many columns on a table is wide: amounts then get
+# twice the terms, and a second tree that sees so many directions.
+_TERMS_FOR_AMOUNTS, _TERMS_FOR_CLASSES, _WIDE, _DIRECTIONS = 6, 4, 40, 2
+# The most terms of a split on a sum. Each of these trees is the cheapest at some level of accuracy.
+_SUM_TERMS = (0, 3, 9)
+# So many taught trees vote, with sums of so many terms, within the operations of so many levels.
+_VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
+# So many taught trees are boosted. The reserve has many small ones, which come closest to the teacher.
+_BOOSTED, _RESERVE = 8, {"most": 48, "budget": 23, "terms": 3}
+# An SVM learns from a sample of about so many cells, within bounds on its rows, and stops after so many iterations.
+_KERNEL_CELLS, _KERNEL_ROWS, _MOST_ITERATIONS = 200_000, (1000, 4000), 200_000
+# Its C, and its gamma for one column: for a small table, for a large one, and for a large one with many classes.
+_SVM_GRID, _SVM_SMOOTH, _SVM_SHARP = [(1, 1), (10, 0.5), (10, 2)], [(1, 1)], [(10, 2)]
 # A random sample that should hold this many rows of a class will hold one.
 _SURELY_SAMPLED = 10
-# An SVM learns from a small sample, and so cannot win on a large table.
-_MOST_KERNEL_ROWS = 20_000
 
 
-def _depth_for(problem: Problem, rows_in_a_leaf: float) -> int:
-    """At which an even tree has so many rows in a leaf."""
-    return int(np.clip(log2(problem.n_rows / rows_in_a_leaf), _SHALLOWEST, _DEEPEST))
+def _depth_for(problem: Problem, family: str) -> int:
+    return int(np.clip(log2(problem.n_rows / _ROWS_IN_A_LEAF[family]), _SHALLOWEST, _DEEPEST))
 
 
-def _linear(problem: Problem) -> list[Family]:
+def _linear(problem: Problem) -> list[PathFamily]:
     if problem.n_classes > 2:
-        return problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_STEPS // 2, alpha=_ALPHA)
-    # A column may enter as itself and as its log or a bend.
-    terms = min(2 * (problem.n_columns + 2), _MOST_TERMS)
+        return problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA)
+    terms = min(2 * (problem.n_columns + _SPARE_TERMS), _MOST_TERMS)
     return problem.paths(SparseLinear, terms, {"style": "logs"}, {"style": "bends"})
 
 
-def _scorecard(problem: Problem) -> list[Family]:
-    terms = min(problem.n_columns + 2, _MOST_SCORECARD_TERMS)
+def _scorecard(problem: Problem) -> list[PathFamily]:
+    terms = min(problem.n_columns + _SPARE_TERMS, _MOST_SCORECARD_TERMS)
     return [] if problem.n_classes > 2 else problem.paths(SparseLinear, terms, style="bins")
 
 
-def _tree(problem: Problem) -> list[Family]:
-    # Leaves for a table without noise, and for one with much.
-    leaves = [{"min_leaf": n} for n in ((1, 5) if problem.is_small else (3, int(problem.n_rows**0.4)))]
-    return replace(problem, is_skewed=False).paths(PrunedTree, _depth_for(problem, 1 / 4), *leaves)
+def _tree(problem: Problem) -> list[PathFamily]:
+    leaves = {"min_leaf": 1 if problem.is_small else _LEAF_ROWS}
+    return replace(problem, is_skewed=False).paths(PrunedTree, _depth_for(problem, "tree"), leaves)
 
 
-def _model_tree(problem: Problem) -> list[Family]:
-    terms = [{"terms": n} for n in _LEAF_TERMS if n <= max(problem.n_columns, _LEAF_TERMS[0])]
-    return [] if problem.n_classes > 2 else problem.paths(SparseModelTrees, _depth_for(problem, 32), *terms)
+def _model_tree(problem: Problem) -> list[PathFamily]:
+    terms = [{"terms": n} for n in _LEAF_TERMS if n <= problem.n_columns]
+    return [] if problem.n_classes > 2 else problem.paths(SparseModelTrees, _depth_for(problem, "model_tree"), *terms)
 
 
-def _boosting(problem: Problem) -> list[Family]:
-    return problem.paths(RefittedBoosting, _UNTAUGHT_TREES, {"depth": 4})
+def _boosting(problem: Problem) -> list[PathFamily]:
+    return problem.paths(RefittedBoosting, _UNTAUGHT_TREES, {"depth": _BOOSTED_DEPTH})
 
 
-def _forest(problem: Problem) -> list[Family]:
-    return (
-        problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": _depth_for(problem, 1 / 2)}) if problem.n_classes else []
+def _forest(problem: Problem) -> list[PathFamily]:
+    depth = _depth_for(problem, "forest")
+    return problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": depth}) if problem.n_classes else []
+
+
+def _mlp(problem: Problem) -> list[PathFamily]:
+    width = int(np.clip(_UNITS_FOR_A_CLASS * problem.n_classes, *_WIDTHS))
+    layers = {"layers": (width,) if problem.n_classes > 2 else _LAYERS}
+    steps = int(np.clip(_STEPS_FOR_A_ROW * problem.n_rows, *_STEPS))
+    return problem.taught_paths(
+        PrunedNetwork, _FEWEST_WEIGHTS, layers, steps=steps, noise=0.0, lesson_rows=_LESSON_ROWS
     )
 
 
-def _mlp(problem: Problem) -> list[Family]:
-    if problem.n_classes > 2:
-        layers: tuple[int, ...] = (int(np.clip(_UNITS_FOR_A_CLASS * problem.n_classes, *_WIDTHS)),)
-    else:
-        layers = _DEEP_LAYERS
-    own = problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, {"layers": (_NARROW,)}, steps=_STEPS, alpha=_ALPHA)
-    steps = int(np.clip(_STEPS_FOR_A_ROW * problem.n_rows, _STEPS, _MOST_STEPS))
-    taught = problem.taught_paths(PrunedNetwork, _FEWEST_WEIGHTS, {"layers": layers}, steps=steps, noise=0.0)
-    return own + taught
+def _taught_tree(problem: Problem, settings: dict[str, int], **fixed: Any) -> list[PathFamily]:
+    most = 2 * (_TAUGHT_LEVELS + settings.get("terms", 0) + _TAUGHT_SUMS * settings.get("sum_terms", 0)) + 1
+    return problem.taught_paths(DistilledTree, most, settings, most=most, **fixed)
 
 
-def _distilled(problem: Problem) -> list[Family]:
-    paths = problem.taught_paths
-    if not problem.n_classes:
-        terms = min(problem.n_columns, 6 if problem.n_columns < 40 else 12)
-        return [
-            *paths(DistilledTree, 55, {"terms": terms}, most=55),
-            *paths(DistilledBoosting, 4, {"most": 4}),
-            *paths(DistilledBoosting, 24, {"most": 24}, budget=29, terms=4),
-        ]
-    decides = problem.metric.is_accuracy or problem.metric.is_balanced
-    decides = decides and not problem.options.get("threshold")
-    own = [
-        *paths(DistilledTree, 41, {"sum_terms": 0}, most=41, decides=decides),
-        *paths(DistilledTree, 65, {"sum_terms": 3}, most=65, decides=decides),
-        *paths(DistilledTree, 101, {"sum_terms": 9}, most=101, sum_price=0.4, decides=decides),
-        *paths(VotingTrees, 5, {"sum_terms": 6}, depth=30, most=5),
+def _taught_amounts(problem: Problem) -> list[PathFamily]:
+    terms, is_wide = min(problem.n_columns, _TERMS_FOR_AMOUNTS), problem.n_columns >= _WIDE
+    return [
+        *_taught_tree(problem, {"terms": 2 * terms if is_wide else terms}),
+        *(_taught_tree(problem, {"terms": terms, "directions": _DIRECTIONS}) if is_wide else []),
+        *problem.taught_paths(DistilledBoosting, _BOOSTED, {"most": _BOOSTED}, lesson_rows=_LESSON_ROWS),
     ]
-    if problem.n_classes == 2:
-        own += paths(DistilledTree, 45, {"terms": 4}, most=45)
-    return own
+
+
+def _taught_classes(problem: Problem) -> list[PathFamily]:
+    decides = (problem.metric.is_accuracy or problem.metric.is_balanced) and not problem.options.get("threshold")
+    voters = {"sum_terms": _VOTERS_TERMS}
+    return [
+        *(path for n in _SUM_TERMS for path in _taught_tree(problem, {"sum_terms": n}, decides=decides)),
+        *(_taught_tree(problem, {"terms": _TERMS_FOR_CLASSES}) if problem.n_classes == 2 else []),
+        *problem.taught_paths(VotingTrees, _VOTERS, voters, depth=_VOTERS_LEVELS, most=_VOTERS),
+    ]
+
+
+def _distilled(problem: Problem) -> list[PathFamily]:
+    usual = _taught_classes(problem) if problem.n_classes else _taught_amounts(problem)
+    reserve = [] if problem.n_classes > 2 else problem.taught_paths(DistilledBoosting, _RESERVE["most"], _RESERVE)
+    return [*usual, *(replace(path, is_reserve=True) for path in reserve)]
 
 
 def _svm(problem: Problem) -> list[Family]:
     needs_probabilities = problem.metric.needs_probabilities or problem.options.get("threshold")
     if needs_probabilities or not problem.is_asked_for:
         return []
-    max_rows = int(np.clip(MOST_CELLS / 25 / problem.n_columns, 1000, 4000))
+    max_rows = int(np.clip(_KERNEL_CELLS / problem.n_columns, *_KERNEL_ROWS))
     # Each fold's training rows must hold two classes.
     fewest = 2 if problem.n_rows <= max_rows else _SURELY_SAMPLED * problem.n_rows / max_rows
     if problem.n_classes and problem.second_class_rows < fewest:
@@ -126,17 +154,17 @@ def _svm(problem: Problem) -> list[Family]:
         ("gaps", make_pipeline(SimpleImputer(strategy="median", add_indicator=True), TameScaler()), gaps),
     ]
     columns = ColumnTransformer(steps, remainder=TameScaler()) if texts or gaps else TameScaler()
-    machine: Any = SVC(max_iter=200_000, class_weight="balanced" if problem.options["balanced"] else None)
+    machine: Any = SVC(max_iter=_MOST_ITERATIONS, class_weight="balanced" if problem.options["balanced"] else None)
     if not problem.n_classes:
-        machine = TameTargetRegressor(SVR(max_iter=200_000), transformer=StandardScaler())
+        machine = TameTargetRegressor(SVR(max_iter=_MOST_ITERATIONS), transformer=StandardScaler())
     prefix = "svm__" if problem.n_classes else "svm__regressor__"
-    grid = [(1, 1), (10, 0.5), (10, 2)] if problem.is_small else [(10, 2) if problem.n_classes > 2 else (1, 1)]
+    grid = _SVM_GRID if problem.is_small else _SVM_SHARP if problem.n_classes > 2 else _SVM_SMOOTH
     points = [{f"{prefix}C": c, f"{prefix}gamma": float(f"{gamma / problem.n_columns:.2g}")} for c, gamma in grid]
     return [SampledGrid("", Pipeline([("columns", columns), ("svm", machine)]), points, True, max_rows)]
 
 
 # The quickest come first, which is the order that a time limit follows.
-FAMILIES: dict[str, Callable[[Problem], list[Family]]] = {
+FAMILIES: dict[str, Callable[[Problem], Sequence[Family]]] = {
     "linear": _linear,
     "tree": _tree,
     "model_tree": _model_tree,

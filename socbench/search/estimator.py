@@ -304,11 +304,19 @@ class TradeoffSearchCV(BaseEstimator):
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
         own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
         stoppable = (own, self.metric_.scorer) if own and self.time_limit else None
-        evaluation = Evaluation(entries, self.metric_.scorer, race=race)
+        evaluation = Evaluation(entries, self.metric_.scorer, race=race, needed=self._has_only_the_reference)
         results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
         report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())
         self._sources, self._refitter = sources, Refitter(self._kinds, evaluation.teacher())
         self.results_, self.timed_out_ = results, bool((results["reason"] == OUT_OF_TIME).any())
+
+    def _has_only_the_reference(self, results: pd.DataFrame) -> bool:
+        """Whether nothing cheaper comes near it, whatever the budgets."""
+        limits = Limits(self.max_drop, confidence=self.confidence)
+        if not ((results["family"] == REFERENCE) & (results["status"] == "ok")).any():
+            return False
+        comparison = self._comparison
+        return comparison.is_out_of_reach(results, limits) or comparison.choice(results, limits)["family"] == REFERENCE
 
     def _choose_and_refit(self, X: Any, y: Any, limits: Limits, deadline: float, shared: SharedFits) -> Self:
         self._comparison.refit_counts = counts = {}

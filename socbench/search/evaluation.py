@@ -1,6 +1,6 @@
 """Fit, score and count every candidate on every fold: the results table."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -21,7 +21,7 @@ from socbench.search.scoring import Scorer
 from socbench.search.trials import Attempt, Counter, exact_counts, try_batch, try_reference
 from socbench.search.workers import Job, workers
 
-OUT_OF_TIME = "the time limit was reached"
+OUT_OF_TIME, _ENDED_EARLY = "the time limit was reached", "a fold's path ended before it"
 # A family, and the folds in the form that it takes.
 Entry = tuple[Family, Sequence[Fold]]
 _QUIET_SECONDS = 2
@@ -43,16 +43,25 @@ class Evaluation:
     """Takes the entries' batches through their folds. With a `race`, beaten candidates that allow it stop early.
 
     A taught batch gets each fold's lesson from the reference, which must then be among the entries.
+    The reserve batches follow the others, if their table shows that they are `needed`.
     """
 
     def __init__(
-        self, entries: Sequence[Entry], scorer: Scorer, counter: Counter = exact_counts, race: Race | None = None
+        self,
+        entries: Sequence[Entry],
+        scorer: Scorer,
+        counter: Counter = exact_counts,
+        race: Race | None = None,
+        needed: Callable[[pd.DataFrame], bool] | None = None,
     ) -> None:
         every = [Progress(batch, folds) for family, folds in entries for batch in family.batches()]
         self._teacher = next((each for each in every if isinstance(each.batch, ReferenceFamily)), None)
         self._students = [each for each in every if each.batch.is_taught]
-        self._all = [each for each in every if not isinstance(each.batch, ReferenceFamily) or each.batch.is_listed]
+        listed = [each for each in every if not isinstance(each.batch, ReferenceFamily) or each.batch.is_listed]
+        self._all = [each for each in listed if not each.batch.is_reserve]
+        self._reserves, self._needed = [each for each in listed if each.batch.is_reserve], needed
         self._scorer, self._counter, self._n_folds = scorer, counter, len(entries[0][1])
+        self._unfinished = _ENDED_EARLY
         self._race = race if any(each.batch.may_be_dropped for each in self._all) else None
 
     def run(self, n_jobs: int | None, deadline: float = inf, verbose: int | None = None, stoppable: Any = None) -> Self:
@@ -79,7 +88,9 @@ class Evaluation:
                     self._give_up_a_slow_reference(limit)
                 # The last batches are the slowest, and should not be the last to start.
                 self._through_the_folds([each for each in wave[::-1] if not each.is_given_up], limit)
-            self._unfinished = OUT_OF_TIME if time() > limit else "a fold's path ended before it"
+            if time() < limit:
+                self._call_up_reserves(limit)
+            self._unfinished = OUT_OF_TIME if time() > limit else _ENDED_EARLY
         # Rows show where the time ran out, and what the user asked for, even if its turn never came.
         next_up = next((each for each in self._all if not each.candidates), None)
         for each in self._all:
@@ -117,6 +128,12 @@ class Evaluation:
         if not self._teacher or self._teacher.is_given_up:
             return 0
         return max((each.seconds for each in self._teacher.attempts.values()), default=0)
+
+    def _call_up_reserves(self, deadline: float) -> None:
+        if self._reserves and self._needed and self._needed(self.table()):
+            self._all += self._reserves
+            self._bar.total += len(self._reserves) * self._n_folds
+            self._through_the_folds(self._reserves, deadline)
 
     def _give_up_a_slow_reference(self, deadline: float) -> None:
         """If the first folds show that the rest will not finish, the time is better spent on untaught families."""

@@ -48,6 +48,7 @@ class Batch(Family):
     """Candidates that are fitted together. Each is known by its place: its index in a grid, or its step on a path."""
 
     may_be_dropped = False  # whether a candidate that is clearly beaten may skip the remaining folds
+    is_reserve = False  # whether it is tried only if no other comes near the reference
 
     @abstractmethod
     def candidates(self, fold: Fold) -> Candidates:
@@ -195,6 +196,7 @@ class PathFamily(Batch):
     model: PathModel
     settings: Params
     may_be_dropped: bool = True
+    is_reserve: bool = False
 
     @property
     def is_taught(self) -> bool:

@@ -9,13 +9,13 @@ from socbench.calculation.schema import Column
 from socbench.learners.base import PathModel
 from socbench.learners.basis import is_lognormal
 from socbench.learners.wild import NO_LIMITS, Bools, Limits, tame_range, wild_cells
-from socbench.search.families import Family, PathFamily
+from socbench.search.families import PathFamily
 from socbench.search.positive import Positive
 from socbench.search.scoring import Metric
 from socbench.tables.encoding import as_frame, kinds_of
 
 # A slow learner's sample is cut down until its rows times its columns are about this many.
-MOST_CELLS, _FEWEST_ROWS = 5_000_000, 2000
+_MOST_CELLS, _FEWEST_ROWS = 5_000_000, 2000
 # Unless the search has a budget of its own, a taught model stores at most this many numbers.
 _MOST_TAUGHT_NUMBERS = 20_000
 # Of those, each column may need a few for its fill, its bounds and its log.
@@ -104,15 +104,17 @@ class Problem:
     def n_columns(self) -> int:
         return len(self.kinds)
 
-    def paths(self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
+    def paths(self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any) -> list[PathFamily]:
         """A path to `end` for each of the settings. Also with a log on a skewed target, and untamed if wild."""
         model = kind(**self.options, **fixed).at(end)
-        model.max_rows = min(model.max_rows, max(MOST_CELLS // self.n_columns, _FEWEST_ROWS))
+        model.max_rows = min(model.max_rows, max(_MOST_CELLS // self.n_columns, _FEWEST_ROWS))
         logs: list[dict[str, Any]] = [{}, {"log_target": True}] if self.is_skewed else [{}]
         variants = [*logs, {"tame": False}] if self.has_wild_group else logs
         return [PathFamily("", model, own | variant) for own in settings or [{}] for variant in variants]
 
-    def taught_paths(self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any) -> list[Family]:
+    def taught_paths(
+        self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any
+    ) -> list[PathFamily]:
         """The same for students of the reference. They take the log wherever it suits, since they see no noise."""
         most = self.max_size or _MOST_TAUGHT_NUMBERS
         numbers = most - min(_NUMBERS_FOR_A_COLUMN * self.n_columns + 2, _MOST_PREPARED * most)

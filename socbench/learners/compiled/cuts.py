@@ -5,13 +5,13 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.learners.compiled.jit import inner
 from socbench.learners.compiled.lines import explained
-from socbench.learners.compiled.records import GAP, Bytes, Scratch
+from socbench.learners.compiled.records import GAP, Bytes, Plan, Scratch
 
 # What the samples' `stats` hold after their weight: outputs, shares of classes, or the products for a line on this
 # number of terms.
 OUTPUTS, SHARES = 0, -1
 _LEFT, _RIGHT, _BOTH = range(3)
-# Where a cut is dear to judge, about so many are tried first, and then ever nearer ones beside the best.
+# Where nodes are sampled and a cut is dear to judge, about so many are tried first, and then ever nearer ones beside the best.
 _FIRST_CUTS = 12
 
 
@@ -82,7 +82,7 @@ def _merit(sides: Floats, side: int, width: int, kind: int, penalty: float, squa
 
 @inner
 def best_cut(
-    scratch: Scratch, n: int, width: int, kind: int, is_category: bool, min_weight: float, penalty: float
+    scratch: Scratch, n: int, width: int, kind: int, is_category: bool, plan: Plan, penalty: float
 ) -> tuple[float, int, int, bool]:
     """Of the first n `keys`: the gain, how many of the `filled` bins go left, of how many, and whether gaps do."""
     histogram, filled, sides, square = scratch.histogram, scratch.filled, scratch.sides, scratch.square
@@ -99,7 +99,8 @@ def best_cut(
         for s in range(width):
             sides[_BOTH, s] = histogram[filled[n_filled - 1], s] + histogram[GAP, s]
         unsplit = _merit(sides, _BOTH, width, kind, penalty, square)
-        stride = 1 if kind == OUTPUTS and width == 2 else 1 + n_filled // _FIRST_CUTS
+        is_exact = plan.sample == np.inf or (kind == OUTPUTS and width == 2)
+        stride = 1 if is_exact else 1 + n_filled // _FIRST_CUTS
         low, high = (n_filled - 1) % stride, n_filled
         while True:
             for place in range(low, high, stride):
@@ -110,7 +111,7 @@ def best_cut(
                     for s in range(width):
                         sides[_LEFT, s] = histogram[key, s] + with_gaps * histogram[GAP, s]
                         sides[_RIGHT, s] = sides[_BOTH, s] - sides[_LEFT, s]
-                    if min(sides[_LEFT, 0], sides[_RIGHT, 0]) < min_weight:
+                    if min(sides[_LEFT, 0], sides[_RIGHT, 0]) < plan.min_weight * (1 - 1e-9):
                         continue
                     gain = -unsplit
                     for side in range(2):

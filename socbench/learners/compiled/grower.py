@@ -133,7 +133,7 @@ def _find_split(
     else:
         kind = SHARES if plan.by_entropy else OUTPUTS
         width = _output_stats(y, weight, rows, tree.mean[node], plan.by_entropy, scratch)
-    min_weight, highest = plan.min_weight * (1 - 1e-9), NEGLIGIBLE * tree.weight[node]
+    highest = NEGLIGIBLE * tree.weight[node]
     is_found, n_columns, keys, filled = False, len(cells.bins), scratch.keys, scratch.filled
     turn = int(_uniform(plan.seed, node, 1) * n_columns) if plan.column_share < 1 else 0
     for draw in range(2 * n_columns):
@@ -147,7 +147,7 @@ def _find_split(
             keys[i] = bins[rows[i]]
         if plan.random_cuts and not is_category:
             cut = _halve(scratch, n, _uniform(plan.seed, node, 2 + n_columns + column))
-        gain, n_left, n_filled, gaps_go_left = best_cut(scratch, n, width, kind, is_category, min_weight, penalty)
+        gain, n_left, n_filled, gaps_go_left = best_cut(scratch, n, width, kind, is_category, plan, penalty)
         if gain <= highest * (1 + 1e-9):
             continue
         is_found, highest, tree.column[node] = True, gain, column
@@ -176,7 +176,7 @@ def _noise_left(cells: Cells, plan: Plan, tree: Grown, node: int, scratch: Scrat
     for i in range(len(rows)):
         scratch.keys[i] = cells.bins[column, rows[i]]
     width, is_category = scratch.stats.shape[1], cells.is_category[column]
-    gain = best_cut(scratch, len(rows), width, kind, is_category, plan.min_weight * (1 - 1e-9), 0.0)[0]
+    gain = best_cut(scratch, len(rows), width, kind, is_category, plan, 0.0)[0]
     spare_rows = tree.weight[node] - plan.terms - kind - 2
     return max((tree.errors[node, -1] - gain) / spare_rows, NEGLIGIBLE) if spare_rows > FEWEST_SPARE_ROWS else np.inf
 

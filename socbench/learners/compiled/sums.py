@@ -14,6 +14,8 @@ _STARTS, _ROUNDS = 2, 3
 _BINS, _REACH = 128, 2.5
 # In standard deviations of the sum: a row that is this far from the cut has a quarter of the weight in the next round.
 _NEAR = 0.45
+# A sum of t terms must gain t to this power times as much as one column.
+_PRICE = 0.45
 # The sum is fitted to the log-odds of the two groups, which this doubt holds within ±4.6.
 _DOUBT = 0.02
 
@@ -80,8 +82,8 @@ def best_sum(
             while t < n_terms:
                 t = min(t + 1 + t // 2, n_terms) if t > 1 else 2
                 lowest, step = _bin_sums(x, rows, terms[:t], slopes[t - 1], sums, scratch.keys)
-                gain, n_left, _, _ = best_cut(scratch, n, width, np.intp(SHARES), np.bool_(False), plan.min_weight, 0.0)
-                worth = gain / t**plan.sum_price
+                gain, n_left, _, _ = best_cut(scratch, n, width, np.intp(SHARES), np.bool_(False), plan, 0.0)
+                worth = gain / t**_PRICE
                 if worth <= highest:
                     continue
                 highest, near = worth, _NEAR * step * _BINS / (2 * _REACH)

@@ -48,12 +48,16 @@ class KernelMachine:
     def scores(self, X: Floats) -> Floats:
         points = _as_points((self.distance.projection @ self.basis.features(X)).T).astype(self.precision)
         centres = _as_centres(self.centres, self.distance.roundness).T.astype(self.precision, order="C")
-        weights, together = self.weights.T.astype(self.precision), max(_KERNELS_AT_ONCE // len(self.centres), 32)
+        weights, together = self.weights.T.astype(self.precision), _rows_at_once(self.centres)
         parts = [
             _kernels(points[first : first + together] @ centres, self.distance.roundness) @ weights
             for first in range(0, len(points), together)
         ]
         return np.asarray(np.vstack(parts) + self.bias).T
+
+
+def _rows_at_once(centres: Floats) -> int:
+    return max(_KERNELS_AT_ONCE // len(centres), 32)
 
 
 def _as_points(points: Floats) -> Floats:
@@ -112,8 +116,11 @@ def kernel_machine(basis: Basis, x: Floats, y: Floats, distance: Distance) -> Ke
     """On the first rows, if there are many."""
     centres, bias = (distance.projection @ x[:, :MOST_CENTRES]).T, y.mean(axis=1)
     aim, precision = y[:, :MOST_CENTRES].T - bias, "f4" if distance.noise > _NOISY else "f8"
-    squares = _as_points(centres) @ _as_centres(centres, distance.roundness).T
-    kernels = _kernels(squares.astype(precision, copy=False), distance.roundness)
+    points, others = _as_points(centres), _as_centres(centres, distance.roundness).T
+    kernels, together = np.empty((len(centres), len(centres)), precision), _rows_at_once(centres)
+    for first in range(0, len(centres), together):
+        kernels[first : first + together] = points[first : first + together] @ others
+    _kernels(kernels, distance.roundness)
     kernels.flat[:: len(kernels) + 1] += distance.noise * _at_own_centre(distance.roundness)
     _, weights, has_failed = get_lapack_funcs("posv", (kernels,))(kernels.T, aim, overwrite_a=True)
     # Then it is the constant, to which the blend gives no weight.

@@ -22,7 +22,7 @@ from socbench.learners.wild import NO_LIMITS
 _UNITS, _ROWS, _STEPS, _COMPONENTS = 32, 20_000, 1500, 24
 _SLOPED_ROWS = 2000
 # A direction takes terms, up to so many, until it misses only this share of what the first one holds.
-_MOST_TERMS, _MISSED = 40, 0.002
+_MOST_TERMS, _MISSED = 40, 0.0002
 # The trees also see the columns on which the network depends most.
 _KEPT_COLUMNS = 6
 

@@ -48,7 +48,6 @@ class DistilledTree(TreeStudent):
     most: int = 45
     terms: int = 0
     sum_terms: int = 0
-    sum_price: float = 0.5
     decides: bool = True
 
     path_parameter: ClassVar[str] = "budget"
@@ -78,8 +77,7 @@ class DistilledTree(TreeStudent):
     def _grown_on_shares(self, engine: Engine, target: Target, weight: Floats, numbers: float) -> Grown:
         shares = target.by_class
         n_leaves = int(min(numbers / (2 + 1.5 * self.sum_terms), len(weight)))
-        plan = Plan(self.most, n_leaves, ROWS_FOR_A_NUMBER, by_entropy=True, sample=_SAMPLE)
-        plan = plan._replace(sum_terms=self.sum_terms, sum_price=self.sum_price)
+        plan = Plan(self.most, n_leaves, ROWS_FOR_A_NUMBER, by_entropy=True, sum_terms=self.sum_terms, sample=_SAMPLE)
         if not self.decides:
             return engine.grow(shares, weight, plan)
         grown = engine.grow(sharpened(shares), weight, plan._replace(least_error=LEAST_ERROR))

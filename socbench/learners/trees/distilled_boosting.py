@@ -1,6 +1,7 @@
 """Boosted trees with linear leaves that learn from a teacher. They come closer to it than one tree can."""
 
 from dataclasses import dataclass
+from math import ceil
 from typing import ClassVar
 
 import numpy as np
@@ -17,8 +18,10 @@ from socbench.learners.trees.student import LEAST_GAIN, RIDGE, TreeStudent, as_a
 _SHAPING_ROWS = 30
 # Cuts are judged by lines on so many terms, and in a node of n rows on √n times so many.
 _JUDGED_TERMS, _SAMPLE = 4, 8
-# From one number of trees on the path to the next.
-_RATIO = 1.45
+# From one number of trees on the path to the next. Under this share of them, one deep tree is better.
+_RATIO, _FEWEST = 1.4, 0.3
+# A node of a wide table tries about so many random columns.
+_MOST_COLUMNS = 12
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -42,10 +45,11 @@ class DistilledBoosting(TreeStudent):
         plan = line_plan(self.terms, self.budget - 1, numbers, n_rows)._replace(
             judged_terms=_JUDGED_TERMS, sample=_SAMPLE
         )
+        plan = plan._replace(column_share=_MOST_COLUMNS / rows.X.shape[1])
         # The more trees, the less each should do.
         rate, n_shaping = self.most**-0.5, int(np.clip(_SHAPING_ROWS * numbers, n_rows / 4, n_rows))
         shapes: list[tuple[Grown, Ints, Floats]] = []
-        for n_trees in ladder(self.trees, _RATIO):
+        for n_trees in ladder(self.trees, _RATIO, smallest=min(ceil(_FEWEST * self.most), self.trees)):
             while len(shapes) < n_trees:
                 shaping = (len(shapes) * n_shaping + np.arange(n_shaping)) % n_rows
                 grown = engine.grow(unexplained[None], weight, plan._replace(seed=rows.random.randint(2**31)), shaping)

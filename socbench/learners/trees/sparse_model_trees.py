@@ -39,9 +39,9 @@ class SparseModelTrees(PathModel):
         if target.width > 1:
             raise ValueError("Only binary classification is supported.")
         engine = Engine(rows, "tamed")
-        plan = Plan(
-            2 * self.depth, len(rows.X), self.min_leaf, terms=self.terms, judged_terms=JUDGED_TERMS, ridge=RIDGE
-        )
+        # Leaves with one term each need different ones, which their parent must both know.
+        terms = max(self.terms, JUDGED_TERMS)
+        plan = Plan(2 * self.depth, len(rows.X), self.min_leaf, terms=terms, judged_terms=JUDGED_TERMS, ridge=RIDGE)
         grown = engine.grow(target.y, first_weights(target), plan)
         for depth in range(1, self.depth + 1):
             # The deeper nodes are out of reach, and every other one may take all its terms.

@@ -29,7 +29,7 @@ RIDGE = 1.0
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class TreeStudent(PathModel):
-    """With `directions`, the trees see so many long sums and only a few of the columns. The sums' count comes on top."""
+    """With `directions`, the trees see so many long sums and a few of the columns. The sums' count comes on top."""
 
     directions: int = 0
     taught: bool = True

@@ -90,9 +90,7 @@ class VotingTrees(PathModel):
         plan = Plan(2 * self.depth, int(min(n_leaves, len(rows.X))), by_entropy=True, column_share=share)
         if not self.taught:
             return plan._replace(min_weight=rows.target.weight.min(), random_cuts=True)
-        return plan._replace(
-            min_weight=_LESSON_ROWS, sum_terms=self.sum_terms, sum_price=0.4, sample=_SAMPLE, least_error=LEAST_ERROR
-        )
+        return plan._replace(min_weight=_LESSON_ROWS, sum_terms=self.sum_terms, sample=_SAMPLE, least_error=LEAST_ERROR)
 
 
 def _is_voted_for(votes: Floats) -> Floats:

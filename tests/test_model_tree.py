@@ -143,7 +143,8 @@ def test_wide_table_keeps_a_column_that_only_bends_and_drops_the_idle_ones():
     y = X[:, 3] + X[:, 41] ** 2
     tree = LinearModelTreeRegressor().fit(X, y + np.random.default_rng(1).normal(size=2000)).tree_
     used = set(np.flatnonzero(tree.coef.any(axis=0)))
-    assert {3, 41} <= used and len(used) < 5
+    assert {3, 41} <= used
+    assert len(used) < 5
 
 
 def test_small_difference_of_nearly_equal_columns_is_not_shrunk_away():
@@ -162,7 +163,7 @@ def test_absolute_error_follows_most_rows_where_squares_follow_the_outliers():
         np.abs(LinearModelTreeRegressor(1, loss=loss).fit(X, y).predict(X) - usual).mean()
         for loss in ("squared_error", "absolute_error")
     )
-    assert absolute < 0.2 and squared > 0.8
+    assert absolute < 0.2 < 0.8 < squared
 
 
 def test_few_leaves_go_where_they_gain_most():

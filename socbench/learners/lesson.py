@@ -50,8 +50,8 @@ def lesson_of(teacher: Teacher, X: Floats, n_codes: Ints, random: np.random.Rand
 
 def _length(n_real: int, n_columns: int, n_answers: int) -> int:
     affordable = _MOST_CELLS // (n_columns + n_answers)
-    usual = min(_ROWS_FOR_EACH * n_real, _MOST_ROWS, affordable) * (_FOR_AMOUNTS if n_answers == 1 else 1)
-    return int(max(usual, min(n_real / _MOST_REAL, _WIDE_ALLOWANCE * affordable)))
+    wanted = min(_ROWS_FOR_EACH * n_real, _MOST_ROWS) * (_FOR_AMOUNTS if n_answers == 1 else 1)
+    return int(min(wanted, np.clip(n_real / _MOST_REAL, affordable, _WIDE_ALLOWANCE * affordable)))
 
 
 def _importance(teacher: Teacher, X: Floats, generator: np.random.Generator) -> tuple[Floats, int]:

@@ -11,7 +11,7 @@ from socbench.learners.compiled.records import GAP, Bytes, Plan, Scratch
 # number of terms.
 OUTPUTS, SHARES = 0, -1
 _LEFT, _RIGHT, _BOTH = range(3)
-# Where nodes are sampled and a cut is dear to judge, about so many are tried first, and then ever nearer ones beside the best.
+# In a sampled node whose cuts are dear to judge, about so many are tried first, then ever nearer ones beside the best.
 _FIRST_CUTS = 12
 
 

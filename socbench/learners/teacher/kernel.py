@@ -78,8 +78,11 @@ def _at_own_centre(roundness: float) -> float:
     return float((1 + np.sqrt(roundness) / KERNEL_POWER) ** -KERNEL_POWER)
 
 
-def learn_distance(x: Floats, y: Floats, directions: Floats, random: np.random.RandomState) -> Distance:
-    """A scale for each of the `directions`, by Adam on the marginal likelihood."""
+def learn_distance(x: Floats, y: Floats, directions: Floats, random: np.random.RandomState, is_exact: bool) -> Distance:
+    """A scale for each of the `directions`, by Adam on the marginal likelihood.
+
+    Unless `y` may be exact, the noise is at least what single precision needs.
+    """
     z, y = (directions @ x[:, :MOST_CENTRES]).T, (y - y.mean(axis=1, keepdims=True)).T
     # At first, two random rows are about 1 apart.
     logs = np.append(np.full(z.shape[1], -0.5 * np.log(max(z.var(axis=0).sum(), 1)) - 0.5), _FIRST)
@@ -94,7 +97,8 @@ def learn_distance(x: Floats, y: Floats, directions: Floats, random: np.random.R
         mean, square = 0.6 * mean + 0.4 * gradient, 0.9 * square + 0.1 * gradient**2
         logs += _RATE * (1 - step / _STEPS) * np.sqrt(1 - 0.9 ** (step + 1)) * pace * mean / np.sqrt(square + 1e-12)
         logs[-2:] = logs[-2:].clip(_LOWEST, _HIGHEST)
-    return Distance(np.exp(logs[:-2, None]) * directions, *np.exp(logs[-2:]).tolist())
+    roundness, noise = np.exp(logs[-2:]).tolist()
+    return Distance(np.exp(logs[:-2, None]) * directions, roundness, noise if is_exact else max(noise, _NOISY))
 
 
 def _likelihood_gradient(points: Floats, y: Floats, roundness: float, noise: float) -> Floats:
@@ -115,7 +119,7 @@ def _likelihood_gradient(points: Floats, y: Floats, roundness: float, noise: flo
 def kernel_machine(basis: Basis, x: Floats, y: Floats, distance: Distance) -> KernelMachine:
     """On the first rows, if there are many."""
     centres, bias = (distance.projection @ x[:, :MOST_CENTRES]).T, y.mean(axis=1)
-    aim, precision = y[:, :MOST_CENTRES].T - bias, "f4" if distance.noise > _NOISY else "f8"
+    aim, precision = y[:, :MOST_CENTRES].T - bias, "f4" if distance.noise >= _NOISY else "f8"
     points, others = _as_points(centres), _as_centres(centres, distance.roundness).T
     kernels, together = np.empty((len(centres), len(centres)), precision), _rows_at_once(centres)
     for first in range(0, len(centres), together):

@@ -73,7 +73,7 @@ class Kernel(Member):
         super().__init__(rows)
         self._basis, self._x = basis, x
         self._y = rows.target.by_class if rows.target.loss == "log_loss" else rows.target.y
-        self._distance = learn_distance(x, self._y, directions, rows.random)
+        self._distance = learn_distance(x, self._y, directions, rows.random, is_exact=rows.target.loss != "log_loss")
 
     def trial(self, train: Ints, test: Ints) -> Floats:
         machine = kernel_machine(self._basis, self._x[:, train], self._y[:, train], self._distance)

@@ -19,7 +19,7 @@ _SHAPING_ROWS = 30
 # Cuts are judged by lines on so many terms, and in a node of n rows on √n times so many.
 _JUDGED_TERMS, _SAMPLE = 4, 8
 # From one number of trees on the path to the next. Under this share of them, one deep tree is better.
-_RATIO, _FEWEST = 1.4, 0.3
+_RATIO, _FEWEST = 1.4, 0.5
 # A node of a wide table tries about so many random columns.
 _MOST_COLUMNS = 12
 

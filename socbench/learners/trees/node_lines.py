@@ -27,7 +27,7 @@ class NodeLines(NamedTuple):
 
 
 def fit_nodes(regressors: Regressors, weight: Floats, grown: Grown, alpha: float, is_absolute: bool) -> NodeLines:
-    """Each penalty is in proportion to the node's noise, as a prior on the slopes would be: an exact line stays exact."""
+    """Each penalty follows the node's noise, as a prior on the slopes would: an exact line stays exact."""
     n_nodes, q, negligible = len(grown.left), len(regressors.columns), ROUNDING * grown.weight[0]
     # Deeper splits reorder a node's rows. Sorted, they give the same last digits as in a shallower tree.
     rows = np.concatenate([np.sort(grown.order[start:end]) for start, end in zip(grown.start, grown.end, strict=True)])

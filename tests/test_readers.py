@@ -171,9 +171,10 @@ def boosting(**options):
     [
         [StandardScaler(), SimpleImputer(strategy="median")],
         [SimpleImputer(), StandardScaler(), FunctionTransformer(np.exp)],
+        [SimpleImputer(), FunctionTransformer(np.log1p), StandardScaler()],
         [SimpleImputer(), StandardScaler(), PCA()],
     ],
-    ids=["median", "exp", "PCA"],
+    ids=["median", "exp", "log", "PCA"],
 )
 def test_training_rows_on_edges(before, seed, assert_faithful):
     own = np.random.default_rng(seed)

@@ -72,7 +72,9 @@ def _bins(step: KBinsDiscretizer, build: Builder, features: Features) -> Feature
     encoded: Features = []
     for feature, edges in zip(features, step.bin_edges_, strict=True):
         # A value on an edge belongs to the upper bin.
-        limits = np.nextafter(edges[1:-1].astype(float) - slack(build, feature, edges), -np.inf)
-        number = build.bins(feature, before_single_precision(limits) if step.dtype is np.float32 else limits)
+        limits = np.nextafter(edges.astype(float), -np.inf)
+        # Rounding to single precision takes the last bits away by itself.
+        limits = before_single_precision(limits) if step.dtype is np.float32 else limits - slack(build, feature, edges)
+        number = build.bins(feature, limits[1:-1])
         encoded += [number] if step.encode == "ordinal" else indicators(number, np.arange(len(edges) - 1))
     return encoded

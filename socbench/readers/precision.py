@@ -53,15 +53,19 @@ def check_edges(step: Any, build: Builder, features: Features) -> None:
                 raise _refusal(step, f"bins numbers that were calculated in {dtype}")
 
 
-def slack(build: Builder, feature: Feature, edges: Floats) -> float:
-    """How near to an edge counts as on it. Only a sum needs that, as its last bits depend on its terms' order."""
-    slot = feature.slot
+def slack(build: Builder, feature: Feature, edges: Floats) -> Floats:
+    """How near to each edge counts as on it.
+
+    The last bits of a sum depend on its terms' order, and those of an exp or a log on the library and the processor.
+    """
+    slot, sizes, is_inexact = feature.slot, np.where(np.isfinite(edges), np.abs(edges), 0), False
     for step in reversed(build.steps):
         if isinstance(step, Map) and slot in step.outputs:
             slot = int(step.inputs[step.outputs == slot][0])
+            is_inexact |= "exp or log" in step.price
         elif isinstance(step, Sums) and slot in step.outputs and len(step.formulas.inputs):
-            return _SLACK * float(np.abs(edges[np.isfinite(edges)]).max(initial=0))
-    return 0.0
+            return np.full(len(edges), _SLACK * sizes.max(initial=0))
+    return _SLACK * sizes * is_inexact
 
 
 def _refusal(step: Any, cause: str) -> UnsupportedModelError:

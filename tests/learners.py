@@ -37,6 +37,7 @@ MODELS = {
     "taught_tree": (DistilledTree(budget=13, most=13, decides=False, numbers=300), [0, 2, 5]),
     "taught_sums": (DistilledTree(budget=17, most=17, sum_terms=3, decides=False, numbers=300), [2, 5]),
     "taught_decision": (DistilledTree(budget=13, most=13, sum_terms=2, numbers=300), [2, 5]),
+    "taught_directions": (DistilledTree(budget=13, most=13, terms=3, directions=2, numbers=300), [0, 2]),
     "taught_boosting": (DistilledBoosting(trees=3, most=3, budget=9, terms=2), [0, 2]),
     "taught_forest": (VotingTrees(trees=3, most=3, depth=6, sum_terms=3, taught=True, numbers=900), [2, 5]),
     "taught_network": (PrunedNetwork(weights=20, layers=(6,), steps=150, taught=True), [0, 2, 5]),

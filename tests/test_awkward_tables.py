@@ -33,7 +33,7 @@ TABLES = {
     **{f"{name}, classes": (table, np.arange(len(table)) % 2 > 0) for name, table in COLUMNS.items()},
     "40 classes": (Z.iloc[:, :3], np.char.mod("class %d", SIGNAL.argsort().argsort() // 3)),
     "a class of one row": (X, np.array(["a", "b"] * 14 + ["a", "once"])),
-    "one of two classes has one row": (X, np.arange(30) == 4),
+    "one of two classes has two rows": (X, np.arange(30) % 15 == 4),
     "a constant target": (X, np.full(30, 2.5)),
     "a target that is nearly always 0": (X, 2.5 * (np.arange(30) == 4)),
     "a negative target": (X, -np.exp(y)),

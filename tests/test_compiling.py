@@ -101,7 +101,7 @@ sys.exit(pytest.main(["test_mine.py", "-p", "socbench.plugin", "-p", "pytest_ben
 
 def test_a_pickled_model_predicts_and_is_counted_without_numba(start, tmp_path, hasty):
     X, y = table(0)
-    models = {name: model_of(name, loss="log_loss", categorical=(1, 4, 6)) for name in MODELS}
+    models = {name: model_of(name, loss="log_loss", categorical=(1, 4, 6)) for name in MODELS.keys() - {"reference"}}
     models = {name: fitted_on_raw(model, X, y > 0) for name, model in models.items()}
     models["search"] = TradeoffSearchCV(["distilled"], cv=2, random_state=0).fit(X, y > 0)
     (tmp_path / "models").write_bytes(pickle.dumps((models, X)))

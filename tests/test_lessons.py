@@ -107,7 +107,9 @@ def test_a_diagonal_boundary_is_learnt_as_a_sum(assert_faithful):
 def test_two_lines_among_16_columns_take_five_operations():
     X = np.random.default_rng(0).normal(size=(3000, 16))
     y = np.where(X[:, 2] > 0, 3 * X[:, 0], -2 * X[:, 1]) + np.random.default_rng(1).normal(0, 0.3, 3000)
-    search = TradeoffSearchCV(cv=ONE_SPLIT, random_state=0).fit(X[:2000], y[:2000])
+    search = TradeoffSearchCV(["linear", "tree", "model_tree", "reference"], cv=ONE_SPLIT, random_state=0).fit(
+        X[:2000], y[:2000]
+    )
     # A comparison, a branch, and a product, an addition and a read in the leaf.
     assert search.best_soc_ == 5
     # The noise alone gives 0.24.
@@ -125,7 +127,8 @@ def test_each_budget_of_operations_holds(name, classes):
     model = model_of(name, loss="log_loss" if classes else "squared_error", categorical=(4,))
     model.set_params(budget=25, most=25, numbers=5000)
     budgets, counts = np.transpose([(each.budget, soc(each)) for each in model.path(X, y, lesson_for(model, X, y))])
-    assert (counts <= budgets).all()
+    # A score is compared with 0 to give the class.
+    assert (counts <= budgets + (classes == 2)).all()
     assert counts.max() > 15
 
 
@@ -136,7 +139,7 @@ def test_no_taught_candidate_stores_more_than_it_may(classes, max_size, hasty, m
     monkeypatch.setattr("socbench.learners.lesson._ROWS_FOR_EACH", 10 if max_size else 60)
     X, signal = table(0, rows=500)
     X["shop"] = np.char.mod("shop %d", shop := np.arange(500) % 25)
-    signal += shop % 3 + np.random.default_rng(0).normal(size=500)
+    signal = signal + shop % 3 + np.random.default_rng(0).normal(size=500)
     y = signal.argsort().argsort() * classes // 500 if classes else np.exp(signal / 2)
     scoring, most = "accuracy" if classes else "neg_mean_absolute_error", max_size or 20_000
     sizes = {

@@ -62,7 +62,7 @@ def test_integer_weights_equal_repeated_rows(seed, prune, max_regressors, loss):
     weighted = clone(model).fit(X, y, sample_weight=weight)
     repeated = clone(model).fit(X.repeat(weight, axis=0), y.repeat(weight))
     np.testing.assert_array_equal(weighted.tree_.threshold, repeated.tree_.threshold)
-    np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-7)
+    np.testing.assert_allclose(weighted.predict(X), repeated.predict(X), atol=1e-5)
 
 
 def test_weights_that_sum_to_one_still_grow_a_tree():

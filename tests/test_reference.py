@@ -44,17 +44,15 @@ MAE = "neg_mean_absolute_error"
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Pupil(PrunedTree):
-    """A tree of the lesson alone, if it has one."""
+    """A tree that notes the lesson it is given."""
 
     def fit(self, X, y, lesson=None):
-        return super().fit(*self._taken(X, y, lesson))
+        SEEN.lessons.append((self.taught, lesson))
+        return super().fit(X, y, lesson)
 
     def path(self, X, y, lesson=None):
-        return super().path(*self._taken(X, y, lesson))
-
-    def _taken(self, X, y, lesson):
         SEEN.lessons.append((self.taught, lesson))
-        return (lesson.X, lesson.answers[0]) if lesson and self.loss != "log_loss" else (X, y)
+        return super().path(X, y, lesson)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -166,6 +164,25 @@ def test_where_it_is_a_candidate_and_where_it_teaches(candidates, is_listed, n_f
     fitted = search(candidates, max_drop=100).fit(X, y)
     assert (len(rows_of(fitted, "reference")), len(SEEN.fits), len(SEEN.made)) == (is_listed, n_fits, n_lessons)
     assert fitted.reference_["id"] == "reference()" if is_listed else fitted.reference_ is None
+
+
+@pytest.mark.parametrize(
+    ("options", "is_called_up"),
+    [
+        ({"max_drop": 0.02}, True),
+        ({"max_drop": 0.02, "max_soc": 3}, True),
+        ({"max_drop": 100}, False),
+        ({"max_drop": 0.02, "candidates": ["tree", "pupil"]}, False),
+    ],
+)
+def test_the_reserve_is_tried_only_where_nothing_else_comes_near_it(options, is_called_up, monkeypatch):
+    usual = FAMILIES["pupil"]
+    reserve = lambda problem: PathFamily("", Pupil(**problem.options, taught=True), {"min_leaf": 1}, is_reserve=True)  # noqa: E731
+    monkeypatch.setitem(FAMILIES, "pupil", lambda problem: [*usual(problem), reserve(problem)])
+    results = search(**options).fit(X, y).results_
+    own = results[results["id"].str.contains("min_leaf=1")]
+    assert ("ok" in set(own["status"])) == (not own.empty) == is_called_up
+    assert len(SEEN.made) <= FOLDS.n_splits + 1
 
 
 def test_no_lesson_is_made_for_pupils_that_were_dropped():

@@ -56,9 +56,7 @@ def default():
 
 def test_default_search_on_a_raw_table(default, assert_faithful):
     results = default.results_
-    assert {"constant", "linear", "tree", "model_tree", "mlp", "svm", "distilled", "reference"} <= set(
-        results["family"]
-    )
+    assert {"constant", "linear", "tree", "model_tree", "mlp", "distilled", "reference"} <= set(results["family"])
     assert set(results["status"]) == {"ok", "dropped"}
     assert results.loc[results["status"] == "dropped", "reason"].str.contains("is better").all()
     within = results[results["score"] >= 1.02 * results["score"].max()]
@@ -79,14 +77,15 @@ def test_an_id_says_in_words_what_the_model_is(default):
         "tree(depth=1, min_leaf=1)",
         "model_tree(depth=1, terms=2)",
         "boosting(trees=1, depth=4)",
-        "mlp(weights=7, layers=(12,))",
-        "distilled(budget=9)",
-        "svm(C=1, gamma=0.14)",
+        "mlp(weights=7, layers=(32, 16))",
+        "distilled(budget=9, terms=6)",
+        "distilled(trees=4, most=8)",
     }
     assert firsts <= set(default.results_["id"])
     assert default.best_params_.items() <= default.best_estimator_[-1].get_params().items()
-    machine = default.results_.index[default.results_["id"] == "svm(C=10, gamma=0.29)"][0]
-    assert default.rebuild(machine, RAW, SIGNAL)[-1][-1].regressor_.gamma == 0.29
+    machines = search(["svm"]).fit(RAW, SIGNAL)
+    machine = machines.results_.index[machines.results_["id"] == "svm(C=10, gamma=0.29)"][0]
+    assert machines.rebuild(machine, RAW, SIGNAL)[-1][-1].regressor_.gamma == 0.29
 
 
 def test_of_equal_models_the_id_that_promises_least_is_chosen():
@@ -101,11 +100,11 @@ def test_of_equal_models_the_id_that_promises_least_is_chosen():
     ("rows", "options", "is_offered"),
     [
         (200, {}, True),
+        (200, {"candidates": None}, False),
         (200, {"scoring": "roc_auc"}, True),
         (200, {"scoring": "neg_log_loss"}, False),
         (200, {"positive": True, "threshold": 0.3}, False),
-        (20_001, {}, False),
-        (20_001, {"candidates": ["tree", "svm"]}, True),
+        (20_001, {}, True),
     ],
 )
 def test_where_an_svm_is_offered(rows, options, is_offered, monkeypatch):
@@ -113,7 +112,9 @@ def test_where_an_svm_is_offered(rows, options, is_offered, monkeypatch):
         monkeypatch.setitem(FAMILIES, name, lambda problem: [])
     column, split = np.linspace(-1, 1, rows)[:, None], (np.arange(0, rows, rows // 50), np.array([1, rows - 2]))
     results = (
-        search(**{"candidates": None, "cv": [split], "max_soc": 3} | options).fit(column, column[:, 0] > 0).results_
+        search(**{"candidates": ["tree", "svm"], "cv": [split], "max_soc": 3} | options)
+        .fit(column, column[:, 0] > 0)
+        .results_
     )
     assert ("svm" in set(results["family"])) == is_offered
     assert set(results["status"]) == {"ok"}

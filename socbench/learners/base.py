@@ -122,11 +122,8 @@ class PathModel(BaseEstimator, ABC):
     path_parameter: ClassVar[str] = "size"
     # Whether the scores are the classes' shares, and not their log-odds.
     gives_shares: ClassVar[bool] = False
-
-    @property
-    def counts_rows(self) -> bool:
-        """Whether its probabilities are counted from the rows, and so need no correction."""
-        return False
+    # Whether its probabilities are counted from the rows, and so need no correction.
+    counts_rows: ClassVar[bool] = False
 
     @abstractmethod
     def _grow(self, rows: Rows) -> Path:

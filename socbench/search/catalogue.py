@@ -43,15 +43,15 @@ _LINEAR_STEPS, _ALPHA, _FEWEST_WEIGHTS = 500, 0.5, 4
 _LAYERS, _UNITS_FOR_A_CLASS, _WIDTHS = (32, 16), 6, (32, 96)
 # It takes so many steps for each of the table's rows, within bounds.
 _STEPS_FOR_A_ROW, _STEPS = 3, (1000, 3000)
-# More of a long lesson helps only the one deep tree and the reserve.
-_LESSON_ROWS = 120_000
+# A network and the boosted trees gain next to nothing from more of a lesson than so many rows.
+_NETWORKS_LESSON, _BOOSTED_LESSON = 50_000, 120_000
 # A taught tree may take as many operations as so many levels, a leaf's terms, and the further terms of a few sums.
 _TAUGHT_LEVELS, _TAUGHT_SUMS = 20, 3
 # The terms in its leaves, for amounts and for two classes. From so many columns on a table is wide: amounts then get
 # twice the terms, and a second tree that sees so many directions.
 _TERMS_FOR_AMOUNTS, _TERMS_FOR_CLASSES, _WIDE, _DIRECTIONS = 6, 4, 40, 2
-# The most terms of a split on a sum. Each of these trees is the cheapest at some level of accuracy.
-_SUM_TERMS = (0, 3, 9)
+# The most terms of a split on a sum, and their price. The first tree is the cheaper, and the second comes closer.
+_SUMS = ((6, 1.0), (10, 0.5))
 # So many taught trees vote, with sums of so many terms, within the operations of so many levels.
 _VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
 # So many taught trees are boosted. The reserve has many small ones, which come closest to the teacher.
@@ -104,7 +104,7 @@ def _mlp(problem: Problem) -> list[PathFamily]:
     layers = {"layers": (width,) if problem.n_classes > 2 else _LAYERS}
     steps = int(np.clip(_STEPS_FOR_A_ROW * problem.n_rows, *_STEPS))
     return problem.taught_paths(
-        PrunedNetwork, _FEWEST_WEIGHTS, layers, steps=steps, noise=0.0, lesson_rows=_LESSON_ROWS
+        PrunedNetwork, _FEWEST_WEIGHTS, layers, steps=steps, noise=0.0, lesson_rows=_NETWORKS_LESSON
     )
 
 
@@ -118,15 +118,16 @@ def _taught_amounts(problem: Problem) -> list[PathFamily]:
     return [
         *_taught_tree(problem, {"terms": 2 * terms if is_wide else terms}),
         *(_taught_tree(problem, {"terms": terms, "directions": _DIRECTIONS}) if is_wide else []),
-        *problem.taught_paths(DistilledBoosting, _BOOSTED, {"most": _BOOSTED}, lesson_rows=_LESSON_ROWS),
+        *problem.taught_paths(DistilledBoosting, _BOOSTED, {"most": _BOOSTED}, lesson_rows=_BOOSTED_LESSON),
     ]
 
 
 def _taught_classes(problem: Problem) -> list[PathFamily]:
     decides = (problem.metric.is_accuracy or problem.metric.is_balanced) and not problem.options.get("threshold")
+    trees = [_taught_tree(problem, {"sum_terms": n}, sum_price=price, decides=decides) for n, price in _SUMS]
     voters = {"sum_terms": _VOTERS_TERMS}
     return [
-        *(path for n in _SUM_TERMS for path in _taught_tree(problem, {"sum_terms": n}, decides=decides)),
+        *(path for tree in trees for path in tree),
         *(_taught_tree(problem, {"terms": _TERMS_FOR_CLASSES}) if problem.n_classes == 2 else []),
         *problem.taught_paths(VotingTrees, _VOTERS, voters, depth=_VOTERS_LEVELS, most=_VOTERS),
     ]

@@ -11,8 +11,8 @@ from socbench.learners.compiled.lines import NEGLIGIBLE, centred_gram, select_te
 from socbench.learners.compiled.records import FEWEST_SPARE_ROWS, GAP, Cells, Grown, Plan, Scratch
 from socbench.learners.compiled.sums import best_sum
 
-# A class with less than this share of a node is not told apart from the other such ones.
-_MINOR_CLASS = 0.01
+# A class with less than this share of a node's largest one is not told apart from the other such ones.
+_MINOR_CLASS = 0.015
 # A node is judged again if its split leaves this many times less noise.
 _MUCH_LESS = 4
 
@@ -80,9 +80,11 @@ def _line_stats(
 @inner
 def _output_stats(y: Floats, weight: Floats, rows: Ints, mean: Floats, are_shares: bool, scratch: Scratch) -> int:
     """The weight and the weighted outputs. Of shares, the node's largest in their order, and then all the rest."""
-    stats, taken, n_taken = scratch.stats, scratch.spare, 0
+    stats, taken, n_taken, largest = scratch.stats, scratch.spare, 0, 0.0
+    for share in mean:
+        largest = max(largest, share)
     for k in range(len(mean)):
-        if not are_shares or mean[k] > _MINOR_CLASS or len(mean) == 2:
+        if not are_shares or mean[k] > _MINOR_CLASS * largest or len(mean) == 2:
             to, n_taken = n_taken, n_taken + 1
             while are_shares and to and mean[taken[to - 1]] < mean[k]:
                 taken[to], to = taken[to - 1], to - 1

@@ -40,7 +40,7 @@ def centred_gram(x: Floats, rows: Ints, y: Floats, weight: Floats) -> Floats:
 
 @inner
 def select_terms(gram: Floats, terms: Ints, errors: Floats, slopes: Floats) -> int:
-    """Each time take the feature that lowers the error most. Says how many were worth taking.
+    """Each time take the feature that lowers the error most. Says how many there were to take.
 
     `errors[k]` and `slopes[k - 1]` are those of the line on the first k `terms`.
     """
@@ -51,11 +51,12 @@ def select_terms(gram: Floats, terms: Ints, errors: Floats, slopes: Floats) -> i
         spread[j], pull[j] = gram[j, j], gram[j, q]
     errors[0], n_terms = max(gram[q, q], 0.0), 0
     for k in range(most):
-        best, highest = -1, 0.0
+        # Even one that gains nothing: on each side of a cut it may, as in |x|.
+        best, highest = -1, -2 * least
         for j in range(q):
             if spread[j] > least and pull[j] ** 2 > (highest + least) * spread[j]:
                 best, highest = j, pull[j] ** 2 / spread[j]
-        terms[k], errors[k + 1] = best, max(errors[k] - highest, 0.0)
+        terms[k], errors[k + 1] = best, max(errors[k] - max(highest, 0.0), 0.0)
         if best < 0:
             continue
         n_terms, length = k + 1, np.sqrt(spread[best])

@@ -41,6 +41,7 @@ class Plan(NamedTuple):
     judged_terms: int = 0  # a cut is judged by a line on each side, on the first so many of them
     ridge: float = 0.0  # on those lines' slopes, as a multiple of the node's residual variance
     sum_terms: int = 0  # the most terms of a split on a sum, which is for shares
+    sum_price: float = 0.55  # at the root, a sum of t terms must gain t to this power times as much as one column
     column_share: float = 1.0  # each node tries a random share of the columns
     random_cuts: bool = False  # and of each, only one random cut
     sample: float = np.inf  # a node of n rows is judged on √n times so many

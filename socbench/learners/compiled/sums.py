@@ -14,8 +14,8 @@ _STARTS, _ROUNDS = 2, 3
 _BINS, _REACH = 128, 2.5
 # In standard deviations of the sum: a row that is this far from the cut has a quarter of the weight in the next round.
 _NEAR = 0.45
-# A sum of t terms must gain t to this power times as much as one column.
-_PRICE = 0.45
+# A sum near the root is paid for on the dearest path too. So its price falls, to this after so many operations.
+_LEAST_PRICE, _FAR = 0.3, 30
 # The sum is fitted to the log-odds of the two groups, which this doubt holds within ±4.6.
 _DOUBT = 0.02
 
@@ -67,7 +67,7 @@ def best_sum(
     n, most = len(rows), min(plan.sum_terms, (plan.budget - tree.cost[node]) // 2)
     terms, errors, slopes = np.empty(most, dtype=np.intp), np.empty(most + 1), np.empty((most, most))
     aim, weight, sums, best_sums, signs = np.empty(n), np.empty(n), np.empty(n), np.empty(n), np.empty(width)
-    is_found = False
+    is_found, price = False, _LEAST_PRICE + (plan.sum_price - _LEAST_PRICE) * max(1 - tree.cost[node] / _FAR, 0.0)
     for start in range(min(width - 2, _STARTS)):
         # The commonest class against all the others, and then against the next one alone.
         for s in range(1, width):
@@ -83,7 +83,7 @@ def best_sum(
                 t = min(t + 1 + t // 2, n_terms) if t > 1 else 2
                 lowest, step = _bin_sums(x, rows, terms[:t], slopes[t - 1], sums, scratch.keys)
                 gain, n_left, _, _ = best_cut(scratch, n, width, np.intp(SHARES), np.bool_(False), plan, 0.0)
-                worth = gain / t**_PRICE
+                worth = gain / t**price
                 if worth <= highest:
                     continue
                 highest, near = worth, _NEAR * step * _BINS / (2 * _REACH)

@@ -39,22 +39,19 @@ class DistilledTree(TreeStudent):
     """The part of one deep tree that is closest to the teacher within a `budget` of operations for splits and leaf.
 
     The tree is grown for the budget `most`. With `terms`, a leaf is a line on up to so many columns, for a regression
-    or two classes. Without, it holds the classes' shares, and a split may be on a sum of `sum_terms` columns. If only
-    the likeliest class matters (`decides`), no split is spent on anything else. The other parameters are those of
-    `TreeStudent` and `PathModel`.
+    or two classes. Without, it holds the classes' shares, and a split may be on a sum of `sum_terms` columns, which
+    near the root is the rarer the higher its `sum_price`. If only the likeliest class matters (`decides`), no split is
+    spent on anything else. The other parameters are those of `TreeStudent` and `PathModel`.
     """
 
     budget: int = 21
     most: int = 45
     terms: int = 0
     sum_terms: int = 0
+    sum_price: float = 1.0
     decides: bool = True
 
     path_parameter: ClassVar[str] = "budget"
-
-    @property
-    def counts_rows(self) -> bool:
-        return not self.terms
 
     def _grow_trees(self, rows: Rows, numbers: float) -> Path:
         target, weight = rows.target, first_weights(rows.target)
@@ -77,7 +74,8 @@ class DistilledTree(TreeStudent):
     def _grown_on_shares(self, engine: Engine, target: Target, weight: Floats, numbers: float) -> Grown:
         shares = target.by_class
         n_leaves = int(min(numbers / (2 + 1.5 * self.sum_terms), len(weight)))
-        plan = Plan(self.most, n_leaves, ROWS_FOR_A_NUMBER, by_entropy=True, sum_terms=self.sum_terms, sample=_SAMPLE)
+        plan = Plan(self.most, n_leaves, ROWS_FOR_A_NUMBER, by_entropy=True, sample=_SAMPLE)
+        plan = plan._replace(sum_terms=self.sum_terms, sum_price=self.sum_price)
         if not self.decides:
             return engine.grow(shares, weight, plan)
         grown = engine.grow(sharpened(shares), weight, plan._replace(least_error=LEAST_ERROR))

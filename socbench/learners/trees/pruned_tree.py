@@ -29,10 +29,7 @@ class PrunedTree(PathModel):
     min_leaf: int = 5
 
     path_parameter: ClassVar[str] = "depth"
-
-    @property
-    def counts_rows(self) -> bool:
-        return True
+    counts_rows: ClassVar[bool] = True
 
     def _grow(self, rows: Rows) -> Path:
         engine, target, is_class = Engine(rows), rows.target, self.loss == "log_loss"

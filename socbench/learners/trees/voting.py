@@ -21,7 +21,7 @@ _COLUMN_SHARE, _ROOTS = 0.5, 3
 # A taught leaf votes for at most so many classes, and for none with less than this share of the winner's vote.
 _ENTRIES, _LEAST_VOTE = 2, 0.03
 # A taught node of n rows is judged on √n times so many, and a leaf holds at least so many.
-_SAMPLE, _LESSON_ROWS = 8, 5
+_SAMPLE, _LESSON_ROWS = 5, 5
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

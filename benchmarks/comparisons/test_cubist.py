@@ -14,7 +14,7 @@ from socbench.paper.preprocessing import ordinal_encoding
 # Cubist names an array's columns itself, and then misses those names.
 pytestmark = [pytest.mark.peers, pytest.mark.filterwarnings("ignore:X does not have valid feature names")]
 
-DEPTH = 4
+LEAVES, DEPTH = 16, 5
 SMALL, WIDE, LONG = ["yacht", "concrete", "insurance", "airfoil"], ["meats", "deliveries"], ["protein", "diamonds"]
 # Rows and columns, of which five matter. No real table here is both long and wide.
 FRIEDMAN = {"friedman_10": (25_000, 10), "friedman_70": (25_000, 70), "friedman_300": (2500, 300)}
@@ -33,7 +33,9 @@ def numbers_of(name):
 def test_model_tree(name, soc_record):
     cubist = pytest.importorskip("cubist")
     X, X_test, y, y_test = train_test_split(*numbers_of(name), test_size=0.2, random_state=0)
-    ours, theirs = LinearModelTreeRegressor(DEPTH, clip=True), cubist.Cubist(n_rules=2**DEPTH, random_state=0)
+    # Cubist aims at the absolute error too.
+    ours = LinearModelTreeRegressor(DEPTH, clip=True, max_leaf_nodes=LEAVES, loss="absolute_error")
+    theirs = cubist.Cubist(n_rules=LEAVES, random_state=0)
     # The first fit may have to compile.
     ours.fit(X, y)
     seconds = [timed(lambda model=model: model.fit(X, y))[1] for model in (ours, theirs)]

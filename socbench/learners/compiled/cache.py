@@ -15,7 +15,7 @@ from socbench.learners.compiled.jit import OPTIONS
 
 # numba would overlook a change in a function that another file's function calls, so each version has its own folder.
 _SOURCE = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
-_NOTICE = "socbench is compiling its learners, which takes about 20 seconds."
+_NOTICE = "socbench is compiling its learners, which takes up to half a minute."
 
 
 @contextmanager

@@ -98,7 +98,7 @@ def best_cut(
     if n_filled + has_gaps > 1:
         for s in range(width):
             sides[_BOTH, s] = histogram[filled[n_filled - 1], s] + histogram[GAP, s]
-        unsplit = _merit(sides, _BOTH, width, kind, penalty, square)
+        unsplit = _merit(sides, np.intp(_BOTH), width, kind, penalty, square)
         is_exact = plan.sample == np.inf or (kind == OUTPUTS and width == 2)
         stride = 1 if is_exact else 1 + n_filled // _FIRST_CUTS
         low, high = (n_filled - 1) % stride, n_filled

@@ -6,7 +6,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.cuts import OUTPUTS, SHARES, best_cut, set_bit
-from socbench.learners.compiled.jit import inner
+from socbench.learners.compiled.jit import allocating, inner
 from socbench.learners.compiled.lines import NEGLIGIBLE, centred_gram, select_terms
 from socbench.learners.compiled.records import FEWEST_SPARE_ROWS, GAP, Cells, Grown, Plan, Scratch
 from socbench.learners.compiled.sums import best_sum
@@ -26,7 +26,7 @@ def _uniform(seed: int, node: int, draw: int) -> float:
     return float(bits >> np.uint64(11)) / 2.0**53
 
 
-@inner
+@allocating
 def _describe(x: Floats, y: Floats, weight: Floats, tree: Grown, node: int, lines: Floats) -> None:
     """The node's weight, mean and error, and its line if the tree has any."""
     rows, n_terms = tree.order[tree.start[node] : tree.end[node]], tree.terms.shape[1]
@@ -59,7 +59,7 @@ def _describe(x: Floats, y: Floats, weight: Floats, tree: Grown, node: int, line
     tree.weight[node], tree.errors[node, 0] = total, max(squares, 0.0)
 
 
-@inner
+@allocating
 def _line_stats(
     x: Floats, y: Floats, weight: Floats, rows: Ints, tree: Grown, node: int, line: Floats, judged: int, stats: Floats
 ) -> int:
@@ -210,7 +210,7 @@ def grow(cells: Cells, y: Floats, weight: Floats, plan: Plan, tree: Grown, scrat
     # Each node's slopes, and the means of its terms.
     lines = np.zeros((len(tree.left), 2, plan.terms))
     n_nodes, tree.end[0] = 1, len(tree.order)
-    waiting, described = [(0.0, 0)][:0], 0
+    waiting, described = [(0.0, 0)][:0], np.intp(0)
     while True:
         while described < n_nodes:
             _describe(cells.x, y, weight, tree, described, lines)

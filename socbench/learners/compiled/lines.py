@@ -3,7 +3,7 @@
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
-from socbench.learners.compiled.jit import inner
+from socbench.learners.compiled.jit import allocating, inner
 
 # Few enough rows that they stay in the processor's cache.
 _CHUNK = 128
@@ -11,7 +11,7 @@ _CHUNK = 128
 NEGLIGIBLE = 1e-11
 
 
-@inner
+@allocating
 def centred_gram(x: Floats, rows: Ints, y: Floats, weight: Floats) -> Floats:
     """The products of [x, y] around their means. A further, last row holds the means and then the weight.
 
@@ -38,7 +38,7 @@ def centred_gram(x: Floats, rows: Ints, y: Floats, weight: Floats) -> Floats:
     return gram
 
 
-@inner
+@allocating
 def select_terms(gram: Floats, terms: Ints, errors: Floats, slopes: Floats) -> int:
     """Each time take the feature that lowers the error most. Says how many there were to take.
 

@@ -3,14 +3,14 @@
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
-from socbench.learners.compiled.jit import inner
+from socbench.learners.compiled.jit import allocating
 from socbench.learners.compiled.records import REMOVED, SPLIT
 
 # The price of a number is found to within a few percent by halving its log so often.
 _HALVINGS = 9
 
 
-@inner
+@allocating
 def _prune_at(
     left: Ints,
     cost: Ints,

@@ -4,7 +4,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.cuts import SHARES, best_cut
-from socbench.learners.compiled.jit import inner
+from socbench.learners.compiled.jit import allocating, inner
 from socbench.learners.compiled.lines import centred_gram, select_terms
 from socbench.learners.compiled.records import Bytes, Grown, Plan, Scratch
 
@@ -59,7 +59,7 @@ def _bin_sums(x: Floats, rows: Ints, terms: Ints, slopes: Floats, sums: Floats, 
     return mean - reach, 2 * reach / _BINS
 
 
-@inner
+@allocating
 def best_sum(
     x: Floats, rows: Ints, scratch: Scratch, width: int, plan: Plan, tree: Grown, node: int, to_beat: float
 ) -> bool:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
-from socbench.learners.compiled.jit import inner
+from socbench.learners.compiled.jit import allocating, inner
 from socbench.learners.compiled.records import GAP, Bytes
 
 # Rows that go down a tree side by side. The processor overlaps their steps, and they stay in its cache.
@@ -12,7 +12,7 @@ _TOGETHER = 2048
 _SMALL_TREE = 256
 
 
-@inner
+@allocating
 def _follow_rows(bins: Bytes, first: int, left: Ints, column: Ints, goes_left: Bytes, at: Ints) -> None:
     moving = np.arange(len(at))
     n_moving = len(at)

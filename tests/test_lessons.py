@@ -6,7 +6,7 @@ import pytest
 from counting.pipelines import table
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from learners import candidates, lesson_for, model_of
+from learners import candidates, fitted, lesson_for, model_of
 from sklearn.model_selection import KFold, ShuffleSplit
 from sklearn.pipeline import make_pipeline
 
@@ -102,6 +102,16 @@ def test_a_diagonal_boundary_is_learnt_as_a_sum(assert_faithful):
     assert soc(summed) == 5
     assert summed.score(X[5000:], y[5000:]) > 0.98 > 0.93 > plain.score(X[5000:], y[5000:])
     assert_faithful(summed, X[:100])
+
+
+@pytest.mark.parametrize(("name", "place"), [("taught_lines", {"budget": 33, "most": 33}), ("taught_boosting", {})])
+def test_small_leaves_do_not_answer_far_beyond_the_targets(name, place, assert_faithful):
+    X = np.random.default_rng(0).normal(size=(300, 3))
+    y = 100 + np.sin(3 * X[:, 0]) + X[:, 1] * X[:, 2]
+    model = fitted(model_of(name, **place), X, y)
+    answers = model.predict(1000 * X)
+    assert [answers.min(), answers.max()] == pytest.approx([y.min() - np.ptp(y) / 20, y.max() + np.ptp(y) / 20])
+    assert_faithful(model, np.vstack([X[:20], 1000 * X[:20]]))
 
 
 def test_two_lines_among_16_columns_take_five_operations():

@@ -31,6 +31,8 @@ _JUDGING_ROWS = 5000
 _MOST_LEFT_OUT = 0.2
 # With a log link, no prediction is above this many times the largest target.
 HEADROOM = 1.5
+# A model that is held answers at most this share of the targets' range beyond it.
+_MARGIN = 0.05
 # More than the rounding error of a sum of scores.
 _ROUNDING = 1e-9
 
@@ -124,6 +126,11 @@ class PathModel(BaseEstimator, ABC):
     gives_shares: ClassVar[bool] = False
     # Whether its probabilities are counted from the rows, and so need no correction.
     counts_rows: ClassVar[bool] = False
+
+    @property
+    def is_held(self) -> bool:
+        """Whether an amount is kept near the range of the targets. A log link has its own limit."""
+        return False
 
     @abstractmethod
     def _grow(self, rows: Rows) -> Path:
@@ -246,6 +253,7 @@ class PathModel(BaseEstimator, ABC):
         centre: Any = np.median if self.loss == "absolute_error" else np.mean
         self.constant_ = link([centre(y)])
         self.highest_score_ = float(np.log(HEADROOM * y.max())) if self.log_target else np.inf
+        self.range_ = float(y.min() - _MARGIN * np.ptp(y)), float(y.max() + _MARGIN * np.ptp(y))
         self.lowest_amount_, y = float(y.min()), link(y[kept])
         self.scale_, self.offset_ = float(y.std()) or 1.0, np.array([centre(y)])
         log_scale = self.scale_ if self.log_target else 0.0
@@ -269,7 +277,9 @@ class PathModel(BaseEstimator, ABC):
         return float(np.abs(self._amounts(scores) - y) ** (1 if self.loss == "absolute_error" else 2) @ weight)
 
     def _amounts(self, scores: Floats) -> Floats:
-        return np.asarray(np.exp(np.minimum(scores[0], self.highest_score_)) if self.log_target else scores[0])
+        if self.log_target:
+            return np.asarray(np.exp(np.minimum(scores[0], self.highest_score_)))
+        return np.asarray(scores[0].clip(*self.range_) if self.is_held else scores[0])
 
     @property
     def share_total(self) -> float:

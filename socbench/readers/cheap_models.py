@@ -37,6 +37,8 @@ def _path_model(model: PathModel, build: Builder, features: Features) -> Outcome
     if model.loss != "log_loss":
         if model.log_target:
             scores = build.apply("exp", build.apply("at_most", scores, model.highest_score_))
+        elif model.is_held:
+            scores = build.apply("at_most", build.apply("at_least", scores, model.range_[0]), model.range_[1])
         return Outcome(scores)
     link: Link = "share" if model.gives_shares else "softmax" if len(scores) > 1 else "sigmoid"
     limit = model.score_limit if len(scores) == 1 else 0.0

@@ -18,10 +18,10 @@ from socbench.tables.encoding import as_frame, kinds_of
 _MOST_CELLS, _FEWEST_ROWS = 5_000_000, 2000
 # Unless the search has a budget of its own, a taught model stores at most this many numbers.
 _MOST_TAUGHT_NUMBERS = 20_000
-# Of those, each column may need a few for its fill, its bounds and its log.
-_NUMBERS_FOR_A_COLUMN, _MOST_PREPARED = 3, 0.1
-# Below these many rows the folds can tell fewer large models apart, so fewer are tried.
-_SMALL, _TINY = 1000, 400
+# Of those, each column may need a few for its fill, its bounds and its log, and the answer some for its own bounds.
+_NUMBERS_FOR_A_COLUMN, _FOR_THE_ANSWER, _MOST_PREPARED = 3, 2, 0.1
+# A table with fewer rows than this is small.
+_SMALL = 1000
 # So many wild cells in one column may be a real group of rows, from which a model can learn.
 _WILD_GROUP = 4
 
@@ -97,10 +97,6 @@ class Problem:
         return self.n_rows < _SMALL
 
     @property
-    def is_tiny(self) -> bool:
-        return self.n_rows < _TINY
-
-    @property
     def n_columns(self) -> int:
         return len(self.kinds)
 
@@ -117,6 +113,6 @@ class Problem:
     ) -> list[PathFamily]:
         """The same for students of the reference. They take the log wherever it suits, since they see no noise."""
         most = self.max_size or _MOST_TAUGHT_NUMBERS
-        numbers = most - min(_NUMBERS_FOR_A_COLUMN * self.n_columns + 2, _MOST_PREPARED * most)
+        numbers = most - min(_NUMBERS_FOR_A_COLUMN * self.n_columns + _FOR_THE_ANSWER, _MOST_PREPARED * most)
         model = kind(**self.options, **fixed, taught=True, numbers=numbers, log_target=self.is_skewed).at(end)
         return [PathFamily("", model, own) for own in settings or [{}]]

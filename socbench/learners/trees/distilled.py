@@ -32,6 +32,8 @@ _SAMPLE = 12
 _IMAGINED_ROWS = 0.1
 # From one budget on the path to the next.
 _RATIO = 1.1
+# From this budget on, leaves are so small that a line can be steep, and far off for a row that is unlike its own.
+_HELD_FROM = 33
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -52,6 +54,10 @@ class DistilledTree(TreeStudent):
     decides: bool = True
 
     path_parameter: ClassVar[str] = "budget"
+
+    @property
+    def is_held(self) -> bool:
+        return self.terms > 0 and self.budget >= _HELD_FROM
 
     def _grow_trees(self, rows: Rows, numbers: float) -> Path:
         target, weight = rows.target, first_weights(rows.target)

@@ -39,13 +39,15 @@ class DistilledBoosting(TreeStudent):
 
     path_parameter: ClassVar[str] = "trees"
 
+    @property
+    def is_held(self) -> bool:
+        return True
+
     def _grow_trees(self, rows: Rows, numbers: float) -> Path:
         engine, unexplained, weight = Engine(rows, "plain"), as_amounts(rows.target), first_weights(rows.target)
         n_rows, numbers = len(weight), numbers / self.most
-        plan = line_plan(self.terms, self.budget - 1, numbers, n_rows)._replace(
-            judged_terms=_JUDGED_TERMS, sample=_SAMPLE
-        )
-        plan = plan._replace(column_share=_MOST_COLUMNS / rows.X.shape[1])
+        plan = line_plan(self.terms, self.budget - 1, numbers, n_rows)
+        plan = plan._replace(judged_terms=_JUDGED_TERMS, sample=_SAMPLE, column_share=_MOST_COLUMNS / rows.X.shape[1])
         # The more trees, the less each should do.
         rate, n_shaping = self.most**-0.5, int(np.clip(_SHAPING_ROWS * numbers, n_rows / 4, n_rows))
         shapes: list[tuple[Grown, Ints, Floats]] = []

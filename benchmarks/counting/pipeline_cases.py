@@ -182,7 +182,6 @@ def cases(draw, numbers=None, last=None, **narrowed):
     note((drawn, numbers, last))
 
     is_binned = hasattr(last, "max_bins") or any(isinstance(step, pre.KBinsDiscretizer) for step in numbers)
-    assume(_LOGS_AGREE or not is_binned or not any(isinstance(step, pre.FunctionTransformer) for step in numbers))
     with unless_scikit_learn_refuses(), config_context(skip_parameter_validation=True):
         model = _fitted(draw, model, X, target(last, signal, drawn["n_classes"]), drawn)
     pipeline = _inside(model)
@@ -263,23 +262,24 @@ _INVERSES = {
     "times": np.divide,
     "divided_by": np.multiply,
 }
-if _LOGS_AGREE:
-    _INVERSES |= {
-        "log": lambda x, c: np.exp(x),
-        "log1p": lambda x, c: np.expm1(x),
-        "exp": lambda x, c: np.log(x),
-        "expm1": lambda x, c: np.log1p(x),
-    }
+_INVERSES_OF_LOGS = {
+    "log": lambda x, c: np.exp(x),
+    "log1p": lambda x, c: np.expm1(x),
+    "exp": lambda x, c: np.log(x),
+    "expm1": lambda x, c: np.log1p(x),
+}
 _MOST_THRESHOLDS = 16
 
 
-def with_rows_at_thresholds(X, loaded):
+def with_rows_at_thresholds(case, loaded):
     """More rows, on and beside the saved model's thresholds. One that is off by the last bit shows in them."""
-    sources, limits = {}, []
+    X, sources, limits = case.X, {}, []
+    # After a log, a bin's edge is moved by a hair, so that the last bit decides no training row's side.
+    inverses = _INVERSES | (_INVERSES_OF_LOGS if _LOGS_AGREE and not case.has_rows_on_edges else {})
     for step in loaded.steps:
-        if getattr(step, "function", None) in _INVERSES:
+        if getattr(step, "function", None) in inverses:
             for place, slot in enumerate(step.outputs.tolist()):
-                sources[slot] = step.inputs[place], _INVERSES[step.function], step.constant(place)
+                sources[slot] = step.inputs[place], inverses[step.function], step.constant(place)
         elif hasattr(step, "edges"):
             limits += [(step.source, edge) for edge in step.edges]
         elif hasattr(step, "nodes"):

@@ -101,7 +101,7 @@ def assert_exact(case, path):
         event("refused")
         return
     loaded = load(path)
-    X = with_rows_at_thresholds(case.X, loaded)
+    X = with_rows_at_thresholds(case, loaded)
     check, rows = checker(case, X), X.astype(object).to_numpy().tolist()
     with np.errstate(all=case.on_rounding):
         answers, count, stored = loaded.predict(X), soc(model), size(model)

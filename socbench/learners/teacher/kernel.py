@@ -16,12 +16,14 @@ MOST_CENTRES = 4000
 # The distance is learnt in so many steps, at this first rate. Each step sees the rows nearest to a few random ones:
 # random rows lie so far apart that the fine structure would pass for noise.
 _STEPS, _RATE, _ANCHORS, _ROWS_AT_AN_ANCHOR = 40, 0.42, 2, 135
+# One scale for all directions needs fewer.
+_EVEN_STEPS = 12
 # The pull of each direction's log scale towards the others'.
 _PRIOR = 0.5
 # The logs of the roundness and of the noise: where they start, and their bounds.
 _FIRST, _LOWEST, _HIGHEST = (-2.0, -3.0), (-7.0, -11.0), (2.0, 3.0)
 # With at least this much noise, single precision solves the system well.
-_NOISY = 0.003
+NOISY = 0.003
 # Few enough kernels that they stay in the processor's cache.
 _KERNELS_AT_ONCE = 100_000
 
@@ -78,27 +80,26 @@ def _at_own_centre(roundness: float) -> float:
     return float((1 + np.sqrt(roundness) / KERNEL_POWER) ** -KERNEL_POWER)
 
 
-def learn_distance(x: Floats, y: Floats, directions: Floats, random: np.random.RandomState, is_exact: bool) -> Distance:
-    """A scale for each of the `directions`, by Adam on the marginal likelihood.
-
-    Unless `y` may be exact, the noise is at least what single precision needs.
-    """
+def learn_distance(x: Floats, y: Floats, directions: Floats, random: np.random.RandomState, is_even: bool) -> Distance:
+    """A scale for each of the `directions`, or an even one for all, by Adam on the marginal likelihood."""
+    n_steps = _EVEN_STEPS if is_even else _STEPS
     z, y = (directions @ x[:, :MOST_CENTRES]).T, (y - y.mean(axis=1, keepdims=True)).T
     # At first, two random rows are about 1 apart.
     logs = np.append(np.full(z.shape[1], -0.5 * np.log(max(z.var(axis=0).sum(), 1)) - 0.5), _FIRST)
     mean, square, pace = np.zeros(len(logs)), np.zeros(len(logs)), np.append(np.ones(z.shape[1]), [2, 2])
-    for step in range(_STEPS):
+    for step in range(n_steps):
         points, rows = z * np.exp(logs[:-2]), np.arange(len(z))
         if len(z) > _ANCHORS * _ROWS_AT_AN_ANCHOR:
             squares = _as_centres(points[random.randint(len(z), size=_ANCHORS)], 0) @ _as_points(points).T
             rows = np.unique(squares.argpartition(_ROWS_AT_AN_ANCHOR, axis=1)[:, :_ROWS_AT_AN_ANCHOR])
         gradient = _likelihood_gradient(points[rows], y[rows], *np.exp(logs[-2:]))
         gradient[:-2] -= _PRIOR * (logs[:-2] - logs[:-2].mean())
+        if is_even:
+            gradient[:-2] = gradient[:-2].mean()
         mean, square = 0.6 * mean + 0.4 * gradient, 0.9 * square + 0.1 * gradient**2
-        logs += _RATE * (1 - step / _STEPS) * np.sqrt(1 - 0.9 ** (step + 1)) * pace * mean / np.sqrt(square + 1e-12)
+        logs += _RATE * (1 - step / n_steps) * np.sqrt(1 - 0.9 ** (step + 1)) * pace * mean / np.sqrt(square + 1e-12)
         logs[-2:] = logs[-2:].clip(_LOWEST, _HIGHEST)
-    roundness, noise = np.exp(logs[-2:]).tolist()
-    return Distance(np.exp(logs[:-2, None]) * directions, roundness, noise if is_exact else max(noise, _NOISY))
+    return Distance(np.exp(logs[:-2, None]) * directions, *np.exp(logs[-2:]).tolist())
 
 
 def _likelihood_gradient(points: Floats, y: Floats, roundness: float, noise: float) -> Floats:
@@ -119,7 +120,7 @@ def _likelihood_gradient(points: Floats, y: Floats, roundness: float, noise: flo
 def kernel_machine(basis: Basis, x: Floats, y: Floats, distance: Distance) -> KernelMachine:
     """On the first rows, if there are many."""
     centres, bias = (distance.projection @ x[:, :MOST_CENTRES]).T, y.mean(axis=1)
-    aim, precision = y[:, :MOST_CENTRES].T - bias, "f4" if distance.noise >= _NOISY else "f8"
+    aim, precision = y[:, :MOST_CENTRES].T - bias, "f4" if distance.noise >= NOISY else "f8"
     points, others = _as_points(centres), _as_centres(centres, distance.roundness).T
     kernels, together = np.empty((len(centres), len(centres)), precision), _rows_at_once(centres)
     for first in range(0, len(centres), together):

@@ -12,7 +12,7 @@ from socbench.learners.networks.network import Network
 from socbench.learners.networks.training import Regimen, Training
 from socbench.learners.teacher.blend import NO_LINK, Link
 from socbench.learners.teacher.forests import boosted_forest, boosted_trial, extra_forest
-from socbench.learners.teacher.kernel import kernel_machine, learn_distance
+from socbench.learners.teacher.kernel import NOISY, kernel_machine, learn_distance
 
 _TRIED_EXTRA_TREES, _EXTRA_TREES = 16, 50
 # A class that no extra tree votes for has this share.
@@ -69,11 +69,14 @@ class ExtraTrees(Member):
 class Kernel(Member):
     class_link = Link(factor=_KERNEL_ODDS)
 
-    def __init__(self, rows: Rows, basis: Basis, x: Floats, directions: Floats) -> None:
+    def __init__(self, rows: Rows, basis: Basis, x: Floats, directions: Floats, is_even: bool = False) -> None:
         super().__init__(rows)
         self._basis, self._x = basis, x
         self._y = rows.target.by_class if rows.target.loss == "log_loss" else rows.target.y
-        self._distance = learn_distance(x, self._y, directions, rows.random, is_exact=rows.target.loss != "log_loss")
+        self._distance = learn_distance(x, self._y, directions, rows.random, is_even)
+        if rows.target.loss == "log_loss":
+            # Classes gain nothing from an exact fit, which would take double precision.
+            self._distance = self._distance._replace(noise=max(self._distance.noise, NOISY))
 
     def trial(self, train: Ints, test: Ints) -> Floats:
         machine = kernel_machine(self._basis, self._x[:, train], self._y[:, train], self._distance)

@@ -21,12 +21,14 @@ _FAINT, _LEADING = 0.1, 15
 _COMPONENTS = 20
 # Where even the sixth has less than this, as in a spectrum, the components take the features' place.
 _VERY_FAINT, _SPECTRUM = 0.01, 5
+# From so many columns of numbers on, or with over two classes, a second kernel machine is tried.
+_MANY_NUMBERS = 20
 _ROWS_AT_ONCE = 32_768
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Reference(PathModel):
-    """A blend of boosted trees, extra trees, a kernel machine and networks. The parameters are those of `PathModel`."""
+    """A blend of boosted trees, extra trees, kernel machines and networks. The parameters are those of `PathModel`."""
 
     # Its path has one place.
     size: int = 1
@@ -79,7 +81,17 @@ def _members(rows: Rows) -> list[Member]:
     if not len(basis):
         return [Boosting(rows), ExtraTrees(rows)]
     directions = _directions(x, np.flatnonzero(np.isin(basis.kind, (VALUE, LOG))))
-    return [Boosting(rows), ExtraTrees(rows), Kernel(rows, basis, x, directions), Networks(rows, basis, x, directions)]
+    smooth = [Kernel(rows, basis, x, directions), Networks(rows, basis, x, directions)]
+    if rows.target.width > 1 or np.count_nonzero(rows.n_codes == 0) >= _MANY_NUMBERS:
+        smooth.append(_even_kernel(rows))
+    return [Boosting(rows), ExtraTrees(rows), *smooth]
+
+
+def _even_kernel(rows: Rows) -> Kernel:
+    """It measures each column by its range. Many like columns, such as pixels, would overfit scales of their own."""
+    basis, x = make_basis(rows, "plain", MOST_FEATURES)
+    spans = np.ptp(x, axis=1)
+    return Kernel(rows, basis, x, np.diag(1 / np.where(spans > 0, spans, 1)), is_even=True)
 
 
 def _directions(x: Floats, numbers: Ints) -> Floats:

@@ -59,6 +59,10 @@ def _edges(ascending: Floats, max_bins: int) -> Floats:
         after = np.searchsorted(rises, wanted).clip(max=len(rises) - 1)
         before = np.maximum(after - 1, 0)
         rises = np.unique(np.where(rises[after] - wanted <= wanted - rises[before], rises[after], rises[before]))
-    below, above = ascending[rises], ascending[rises + 1]
+    return halfway(ascending[rises], ascending[rises + 1])
+
+
+def halfway(below: Floats, above: Floats) -> Floats:
+    """Always under `above`, even if the two are neighbouring floats."""
     middle = below / 2 + above / 2
     return np.where(middle < above, middle, below)

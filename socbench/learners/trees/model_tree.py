@@ -15,7 +15,7 @@ from socbench.calculation.nodes import Nodes
 from socbench.calculation.values import Values
 from socbench.errors import InputError
 from socbench.learners.compiled.records import GAP, Cells, Grown, Plan
-from socbench.learners.trees.binning import Binning
+from socbench.learners.trees.binning import Binning, halfway
 from socbench.learners.trees.engine import Grower
 from socbench.learners.trees.node_lines import fit_nodes
 from socbench.learners.trees.pruning import Unpruned
@@ -184,7 +184,7 @@ class LinearModelTreeRegressor(RegressorMixin, BaseEstimator):
         )
         grown = Grower(Cells(binning.bins(X), no_codes > 0, regressors.x)).grow(regressors.y[None], weight, plan)
         right = np.where(grown.left < 0, -1, grown.left + 1)
-        nodes = Nodes(ints([0]), grown.left, right, grown.column, binning.edges[grown.column, grown.cut])
+        nodes = Nodes(ints([0]), grown.left, right, grown.column, _thresholds(grown, X))
         power = _POWERS[self.loss]
         lines, errors, parameters = fit_nodes(regressors, weight, grown, self.alpha, is_absolute=power == 1)
         lines = regressors.in_own_units(lines)
@@ -213,6 +213,18 @@ class LinearModelTreeRegressor(RegressorMixin, BaseEstimator):
                 raise InputError(f"{name} == {value}, must be finite.")
         for name in ("prune", "clip"):
             check_scalar(getattr(self, name), name, (bool, np.bool_))
+
+
+def _thresholds(grown: Grown, X: Floats) -> Floats:
+    """Halfway between the two sides' own rows, which is a wider margin than a bin's edge has."""
+    thresholds = np.zeros(len(grown.left))
+    for node in np.flatnonzero(grown.left >= 0):
+        x, n_left = (
+            X[grown.order[grown.start[node] : grown.end[node]], grown.column[node]],
+            grown.end[grown.left[node]] - grown.start[node],
+        )
+        thresholds[node] = halfway(x[:n_left].max(), x[n_left:].min())
+    return thresholds
 
 
 def _ranges(grown: Grown, y: Floats) -> Floats:

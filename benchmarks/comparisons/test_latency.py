@@ -11,6 +11,8 @@ from counting.export_oracle import c_rows, compile_c, pointer
 
 from socbench import paper_soc, size, soc, to_c
 
+# A larger forest would take twice as long to compile as all the other models together.
+MOST_NUMBERS = 50_000
 # Through a volatile pointer, or the compiler would merge the calls with the loop.
 LOOP = """
 void predict_all(const double *rows, int n, int width, int passes, double *out) {
@@ -33,6 +35,8 @@ def test_time_in_c(name, family, study, trained, lineup, is_timed, soc_record):
     if not pair.is_counted:
         pytest.skip(f"{family} has no reader, and so no export")
     model = pair.data.whole.from_raw_columns(pair.model)
+    if size(model) > MOST_NUMBERS:
+        pytest.skip(f"{size(model):,} numbers take too long to compile")
     classes = getattr(model, "classes_", None)
     # Unused and static, the probabilities are not compiled, which halves the wait for a forest.
     source = to_c(model).replace("int predict_proba(", "static inline int predict_proba(")

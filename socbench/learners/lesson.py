@@ -13,7 +13,7 @@ Teacher = Callable[[Floats], Floats]
 
 # A lesson has so many rows for each real one, up to a limit in rows and one in cells and answers. The time of teachers
 # and students grows with them.
-_ROWS_FOR_EACH, _MOST_ROWS, _MOST_CELLS = 250, 90_000, 2_500_000
+_ROWS_FOR_EACH, _MOST_ROWS, _MOST_CELLS = 160, 90_000, 2_500_000
 # A lesson of amounts is this many times as long. That took a tenth off the operations, and far less with classes.
 _FOR_AMOUNTS = 2.5
 # The real rows are repeated up to the first share of a lesson. Of a large table, a sample makes up the second.

@@ -26,7 +26,7 @@ def calculation_of(model: Any, **options: bool) -> Calculation:
 
 
 def soc(model: Any, fold: bool = True) -> int:
-    """The operations of one prediction, from the raw columns to the answer, by each tree's longest path.
+    """The operations of one prediction, from the raw columns to the answer, by each tree's dearest path.
 
     With `fold=False`, scaling, zero weights, unused columns and the like are counted as they stand.
 

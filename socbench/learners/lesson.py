@@ -39,7 +39,7 @@ def lesson_of(teacher: Teacher, X: Floats, n_codes: Ints, random: np.random.Rand
     generator = np.random.default_rng(random.randint(2**31))
     X = X[generator.choice(len(X), min(len(X), int(_MOST_REAL * _MOST_ROWS)), replace=False)]
     importance, n_answers = _importance(teacher, X, generator)
-    n_rows = _length(*X.shape, n_answers)
+    n_rows = _length(len(X), X.shape[1], n_answers)
     real = X[: max(int(_MOST_REAL * n_rows), 1)]
     copies = max(int(_LEAST_REAL * n_rows) // len(real), 1)
     mixer = Mixer(X[:_MOST_STARTS], n_codes, importance, n_answers > 1, generator)

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.stats import rankdata
 
-from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.arrays import Floats, Ints, ints
 
 # A row's neighbours are so many nearest of a pool. The nearer ones are taken more often.
 _NEIGHBOURS, _POOL, _ROWS_AT_ONCE = 100, 4000, 256
@@ -46,7 +46,8 @@ class Mixer:
         return np.where(is_taken_whole, np.where(share > 0.5, end, start), mixed) if is_taken_whole.any() else mixed
 
     def _partners(self, starts: Ints) -> Ints:
-        return self._near[starts, (self._near.shape[1] * self._generator.random(len(starts)) ** 2).astype(np.intp)]
+        ranks = self._near.shape[1] * self._generator.random(len(starts)) ** 2
+        return ints(self._near[starts, ranks.astype(np.intp)])
 
     def _damping(self) -> Floats | None:
         """The matrix that takes from the smooth columns' own moves what would be too much, if anything would."""

@@ -3,7 +3,7 @@
 import numpy as np
 
 from socbench.calculation.arrays import Floats
-from socbench.learners.compiled.jit import inner
+from socbench.learners.compiled.jit import any_int, inner
 from socbench.learners.compiled.lines import explained
 from socbench.learners.compiled.records import GAP, Bytes, Plan, Scratch
 
@@ -67,7 +67,7 @@ def _merit(sides: Floats, side: int, width: int, kind: int, penalty: float, squa
     if kind == OUTPUTS:
         for s in range(1, width):
             total += sides[side, s] ** 2
-        return total / (weight + penalty)
+        return float(total / (weight + penalty))
     if kind == SHARES:
         for s in range(1, width):
             if sides[side, s] > 1e-6 * weight:
@@ -98,7 +98,7 @@ def best_cut(
     if n_filled + has_gaps > 1:
         for s in range(width):
             sides[_BOTH, s] = histogram[filled[n_filled - 1], s] + histogram[GAP, s]
-        unsplit = _merit(sides, np.intp(_BOTH), width, kind, penalty, square)
+        unsplit = _merit(sides, any_int(_BOTH), width, kind, penalty, square)
         is_exact = plan.sample == np.inf or (kind == OUTPUTS and width == 2)
         stride = 1 if is_exact else 1 + n_filled // _FIRST_CUTS
         low, high = (n_filled - 1) % stride, n_filled

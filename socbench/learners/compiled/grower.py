@@ -6,7 +6,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.cuts import OUTPUTS, SHARES, best_cut, set_bit
-from socbench.learners.compiled.jit import allocating, inner
+from socbench.learners.compiled.jit import allocating, any_int, inner
 from socbench.learners.compiled.lines import NEGLIGIBLE, centred_gram, select_terms
 from socbench.learners.compiled.records import FEWEST_SPARE_ROWS, GAP, Cells, Grown, Plan, Scratch
 from socbench.learners.compiled.sums import best_sum
@@ -162,7 +162,7 @@ def _find_split(
             # A category that the node has not seen goes with the gaps, and so to the heavier side.
             below = min(max(cut + 1 - 8 * byte, 0), 8)
             tree.goes_left[node, byte] = 255 * gaps_go_left if is_category else (1 << below) - 1
-        set_bit(tree.goes_left, node, np.intp(GAP), gaps_go_left)
+        set_bit(tree.goes_left, node, any_int(GAP), gaps_go_left)
         for place in range(n_filled if is_category else 0):
             set_bit(tree.goes_left, node, filled[place], place < n_left)
     may_add = plan.sum_terms > 1 and kind == SHARES and plan.budget - tree.cost[node] > 3
@@ -210,7 +210,7 @@ def grow(cells: Cells, y: Floats, weight: Floats, plan: Plan, tree: Grown, scrat
     # Each node's slopes, and the means of its terms.
     lines = np.zeros((len(tree.left), 2, plan.terms))
     n_nodes, tree.end[0] = 1, len(tree.order)
-    waiting, described = [(0.0, 0)][:0], np.intp(0)
+    waiting, described = [(0.0, 0)][:0], any_int(0)
     while True:
         while described < n_nodes:
             _describe(cells.x, y, weight, tree, described, lines)

@@ -1,14 +1,23 @@
 """How the loops are compiled."""
 
 from collections.abc import Callable
-from typing import TypeVar, cast
+from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 
 Function = TypeVar("Function", bound=Callable[..., object])
 
 # Sums may be taken in any order, which lets them be vectorised. NaN and infinity keep their meaning.
-OPTIONS = {"nogil": True, "error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz"}, "no_cfunc_wrapper": True}
+OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "error_model": "numpy",
+    "fastmath": {"reassoc", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+# numba compiles a function anew for each constant that it is given. These make a constant an ordinary value.
+any_int: Callable[[int], int] = cast(Any, np.intp)
+any_bool: Callable[[bool], bool] = cast(Any, np.bool_)
 
 
 def inner(function: Function) -> Function:
@@ -16,9 +25,14 @@ def inner(function: Function) -> Function:
 
     It counts no references to its arguments' arrays, which would take much of the time to compile it.
     """
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=False, **OPTIONS)(function))
+    return _for_compiled_callers(function, counts_references=False)
 
 
 def allocating(function: Function) -> Function:
     """As `inner`, for one that makes arrays."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, _nrt=True, **OPTIONS)(function))
+    return _for_compiled_callers(function, counts_references=True)
+
+
+def _for_compiled_callers(function: Function, counts_references: bool) -> Function:
+    options: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "_nrt": counts_references}
+    return cast(Function, numba.njit(**options)(function))

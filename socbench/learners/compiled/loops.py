@@ -10,7 +10,7 @@ from socbench.learners.compiled.records import Cells, Grown, Links, Plan, Sample
 
 
 def _record(kind: type, *fields: Any) -> Any:
-    return types.BaseTuple.from_types(fields, kind)
+    return types.BaseTuple.from_types(fields, kind)  # type: ignore[no-untyped-call]
 
 
 # Contiguous arrays, named by their kind and their number of dimensions.

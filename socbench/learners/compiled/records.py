@@ -20,6 +20,11 @@ BATCH = 128
 KERNEL_POWER = 8
 
 
+def plain(array: Any) -> Floats:
+    """The only kind of array that the loops take: doubles, row by row, and writable."""
+    return np.require(array, float, ["C", "W"])
+
+
 class Cells(NamedTuple):
     """Splits on one column read `bins`, which has a row for each column. Sums and linear leaves read `x`."""
 
@@ -67,6 +72,9 @@ class Grown(NamedTuple):
     sum_terms: Ints  # the features of its sum, then -1
     sum_weights: Floats
     sum_limit: Floats
+
+    def of_nodes(self, kept: slice | Ints) -> "Grown":
+        return Grown._make([self.order, *(each[kept] for each in self[1:])])
 
 
 class Scratch(NamedTuple):

@@ -4,7 +4,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.cuts import SHARES, best_cut
-from socbench.learners.compiled.jit import allocating, inner
+from socbench.learners.compiled.jit import allocating, any_bool, any_int, inner
 from socbench.learners.compiled.lines import centred_gram, select_terms
 from socbench.learners.compiled.records import Bytes, Grown, Plan, Scratch
 
@@ -82,7 +82,7 @@ def best_sum(
             while t < n_terms:
                 t = min(t + 1 + t // 2, n_terms) if t > 1 else 2
                 lowest, step = _bin_sums(x, rows, terms[:t], slopes[t - 1], sums, scratch.keys)
-                gain, n_left, _, _ = best_cut(scratch, n, width, np.intp(SHARES), np.bool_(False), plan, 0.0)
+                gain, n_left, _, _ = best_cut(scratch, n, width, any_int(SHARES), any_bool(False), plan, 0.0)
                 worth = gain / t**price
                 if worth <= highest:
                     continue

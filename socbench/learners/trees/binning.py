@@ -6,7 +6,7 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.compiled.loading import loops
-from socbench.learners.compiled.records import GAP, Bytes, Grown
+from socbench.learners.compiled.records import GAP, Bytes, Grown, plain
 
 # Enough rows to place the edges.
 _SAMPLE_ROWS = 20_000
@@ -30,7 +30,7 @@ class Binning:
 
     def bins(self, X: Floats) -> Bytes:
         """A row for each column."""
-        bins: Bytes = loops().find_bins(np.require(X, float, "CW"), self.edges)
+        bins: Bytes = loops().find_bins(plain(X), self.edges)
         return bins
 
     def leaves(self, bins: Bytes, grown: Grown) -> Ints:
@@ -47,7 +47,7 @@ def _sample(X: Floats, weight: Floats | None) -> Floats:
     n = min(max(round(reached[-1]), 1), _SAMPLE_ROWS)
     # At a random place in each, or a column that repeats with the stretches would seem constant.
     places = (np.arange(n) + np.random.default_rng(0).random(n)) * (reached[-1] / n)
-    return X.take(np.searchsorted(reached, places), axis=0, mode="clip")
+    return np.asarray(X.take(np.searchsorted(reached, places), axis=0, mode="clip"))
 
 
 def _edges(ascending: Floats, max_bins: int) -> Floats:

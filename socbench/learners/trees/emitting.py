@@ -62,7 +62,7 @@ def _nodes(engine: Engine, grown: Grown, roots: Ints) -> Nodes:
 def _with_sums(nodes: Nodes, grown: Grown, summed: Ints, used: Ints, n_columns: int) -> Nodes:
     """Each is divided by its first weight. Where that is negative, the sides change places."""
     terms, weights = grown.sum_terms[summed], grown.sum_weights[summed]
-    slot, threshold, left, right = (each.copy() for each in (nodes.slot, nodes.threshold, nodes.left, nodes.right))
+    slot, threshold, left, right = nodes.slot.copy(), nodes.threshold.copy(), nodes.left.copy(), nodes.right.copy()
     slot[summed] = n_columns + np.searchsorted(used, terms[:, 0])
     threshold[summed] = grown.sum_limit[summed] / weights[:, 0]
     swapped = summed[weights[:, 0] < 0]

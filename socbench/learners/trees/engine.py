@@ -10,7 +10,7 @@ from socbench.calculation.arrays import Floats, Ints, floats, ints
 from socbench.learners.base import Rows
 from socbench.learners.basis import Basis, make_basis
 from socbench.learners.compiled.loading import loops
-from socbench.learners.compiled.records import GAP, REMOVED, SPLIT, Cells, Grown, Plan, Scratch
+from socbench.learners.compiled.records import GAP, REMOVED, SPLIT, Cells, Grown, Plan, Scratch, plain
 from socbench.learners.trees.binning import Binning
 from socbench.learners.trees.effects import category_effects
 from socbench.learners.trees.ensemble import with_effects
@@ -27,6 +27,10 @@ class Tree(NamedTuple):
     grown: Grown
     values: Floats
     slopes: Floats | None = None
+
+    @property
+    def lines(self) -> Floats:
+        return self.values if self.slopes is None else np.hstack([self.values, self.slopes])
 
 
 class Grower:
@@ -45,8 +49,9 @@ class Grower:
         plan = _typed(plan, n_features, n_rows)
         n = 2 * plan.leaves - 1
         tree = Grown(
-            np.arange(n_rows) if rows is None else rows.copy(),
-            *np.zeros((2, n), dtype=np.intp),
+            order=np.arange(n_rows) if rows is None else rows.copy(),
+            start=np.zeros(n, dtype=np.intp),
+            end=np.zeros(n, dtype=np.intp),
             left=np.full(n, -1),
             cost=np.zeros(n, dtype=np.intp),
             weight=np.zeros(n),
@@ -60,9 +65,8 @@ class Grower:
             sum_weights=np.zeros((n, plan.sum_terms)),
             sum_limit=np.zeros(n),
         )
-        y, weight = (np.require(each, float, "CW") for each in (y.T, weight))
-        n_nodes = loops().grow(self.cells, y, weight, plan, tree, self._room(plan, y.shape[1]))
-        return Grown(tree.order, *(each[:n_nodes] for each in tree[1:]))
+        n_nodes = loops().grow(self.cells, plain(y.T), plain(weight), plan, tree, self._room(plan, len(y)))
+        return tree.of_nodes(slice(n_nodes))
 
     def _room(self, plan: Plan, n_outputs: int) -> Scratch:
         n, side = len(self.cells.x), plan.judged_terms + 1
@@ -119,7 +123,7 @@ class Engine(Grower):
             grown.left, grown.cost, grown.errors, leaf_sizes, split_sizes, budget, most_numbers, price
         )
         kept = np.flatnonzero(fates != REMOVED)
-        part, fates = Grown(grown.order, *(each.take(kept, axis=0) for each in grown[1:])), fates[kept]
+        part, fates = grown.of_nodes(kept), fates[kept]
         terms = np.where(np.arange(part.terms.shape[1]) < fates[:, None], part.terms, -1)
         return part._replace(left=np.where(fates == SPLIT, np.searchsorted(kept, part.left), -1), terms=terms)
 
@@ -131,16 +135,14 @@ class Engine(Grower):
 
     def with_lines(self, grown: Grown, leaves: Ints, y: Floats, weight: Floats, ridge: float) -> Tree:
         """Each leaf gets the line on its terms that fits `y` best."""
-        y, weight = (np.require(each, float, "CW") for each in (y, weight))
-        lines = loops().fit_leaves(self.cells.x, leaves, grown.terms, y, weight, ridge)
+        lines = loops().fit_leaves(self.cells.x, leaves, grown.terms, plain(y), plain(weight), ridge)
         return Tree(grown, lines[:, :1], lines[:, 1:])
 
     def answers(self, tree: Tree, leaves: Ints) -> Floats:
         """For the rows, with a row for each output."""
         if tree.slopes is None:
             return tree.values.T.take(leaves, axis=1)
-        lines = np.hstack([tree.values, tree.slopes])
-        return floats(loops().leaf_answers(self.cells.x, leaves, tree.grown.terms, lines))[None]
+        return floats(loops().leaf_answers(self.cells.x, leaves, tree.grown.terms, tree.lines))[None]
 
 
 def leaves_of(grown: Grown) -> Ints:

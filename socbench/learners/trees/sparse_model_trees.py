@@ -79,5 +79,5 @@ def fitted_lines(engine: Engine, tree: Tree, target: Target, refits: int = _REFI
         move = engine.answers(new, leaves) - scores
         share = lowering_share(lambda share: float(target.losses(scores + share * move).sum()))  # noqa: B023
         scores += share * move
-        lines += share * (np.hstack([new.values, new.slopes]) - lines)
+        lines += share * (new.lines - lines)
     return Tree(grown, lines[:, :1], lines[:, 1:])

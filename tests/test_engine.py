@@ -245,3 +245,12 @@ def test_the_compiled_walker_agrees_with_the_naive_one(n_leaves, n_outputs, rand
     np.testing.assert_allclose(forest.scores(trained), 1 + sum(each.mean[leaves_of(each)].T for each in grown))
     np.testing.assert_allclose(forest.scores(X), forest.as_ensemble().scores(X))
     np.testing.assert_allclose(forest.scores(X)[:, ::8], walked(forest.as_ensemble(), X[::8], X[::8, :0]))
+
+
+def test_thousands_of_splits_on_sets(assert_faithful):
+    # From this size on, NumPy reuses a temporary array, whose order in memory then differs.
+    random = np.random.default_rng(0)
+    codes, y = random.integers(100, size=(6000, 3)).astype(float), random.normal(size=6000)
+    model = PrunedTree(depth=25, min_leaf=1, categorical=(0, 1, 2)).fit(codes, y)
+    assert model.score(codes, y) > 0.95
+    assert_faithful(model, codes[:20])

@@ -52,8 +52,9 @@ _TAUGHT_LEVELS, _TAUGHT_SUMS = 20, 3
 _TERMS_FOR_AMOUNTS, _TERMS_FOR_CLASSES, _WIDE, _DIRECTIONS = 6, 4, 40, 2
 # The most terms of a split on a sum, and their price. The first tree is the cheaper, and the second comes closer.
 _SUMS = ((6, 1.0), (10, 0.5))
-# So many taught trees vote, with sums of so many terms, within the operations of so many levels.
-_VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
+# So many taught trees vote, with sums of so many terms, within the operations of so many levels. The many plain ones
+# suit a table whose classes lie in small islands.
+_VOTES = ((5, 6, 30), (12, 0, 20))
 # So many taught trees are boosted. The reserve has many small ones, which come closest to the teacher.
 _BOOSTED, _RESERVE = 8, {"most": 48, "budget": 23, "terms": 3}
 # An SVM learns from a sample of about so many cells, within bounds on its rows, and stops after so many iterations.
@@ -125,12 +126,11 @@ def _taught_amounts(problem: Problem) -> list[PathFamily]:
 def _taught_classes(problem: Problem) -> list[PathFamily]:
     decides = (problem.metric.is_accuracy or problem.metric.is_balanced) and not problem.options.get("threshold")
     trees = [_taught_tree(problem, {"sum_terms": n}, sum_price=price, decides=decides) for n, price in _SUMS]
-    voters = {"sum_terms": _VOTERS_TERMS}
-    return [
-        *(path for tree in trees for path in tree),
-        *(_taught_tree(problem, {"terms": _TERMS_FOR_CLASSES}) if problem.n_classes == 2 else []),
-        *problem.taught_paths(VotingTrees, _VOTERS, voters, depth=_VOTERS_LEVELS, most=_VOTERS),
+    votes = [
+        problem.taught_paths(VotingTrees, most, {"sum_terms": n}, most=most, depth=levels) for most, n, levels in _VOTES
     ]
+    lines = _taught_tree(problem, {"terms": _TERMS_FOR_CLASSES}) if problem.n_classes == 2 else []
+    return [path for paths in (*trees, lines, *votes) for path in paths]
 
 
 def _distilled(problem: Problem) -> list[PathFamily]:

@@ -52,7 +52,7 @@ def _nodes(engine: Engine, grown: Grown, roots: Ints) -> Nodes:
     if not (on_sets := np.flatnonzero(~is_leaf & (grown.column >= 0) & engine.cells.is_category[column])).size:
         return nodes
     members = engine.codes_going_left(grown, on_sets)
-    packed = np.packbits(members, axis=1)
+    packed = np.ascontiguousarray(np.packbits(members, axis=1))
     _, examples, index = np.unique(packed.view(f"V{packed.shape[1]}")[:, 0], return_index=True, return_inverse=True)
     set_index = np.full(len(column), -1)
     set_index[on_sets] = index

@@ -202,7 +202,9 @@ class PathModel(BaseEstimator, ABC):
         X, answers = lesson.X[: self.lesson_rows].clip(*rows.limits.T), lesson.answers[:, : self.lesson_rows]
         weight = np.ones(len(X))
         if self.loss == "log_loss":
-            answers = answers * (rows.target.shares / self.shares_)[:, None]
+            # A class that no row has gets only a teacher's guess, which its weight would blow up.
+            is_seen = rows.target.by_class.any(axis=1)
+            answers = answers * (is_seen * rows.target.shares / self.shares_)[:, None]
             own = answers.sum(axis=0)
             target = Target(self.loss, (answers / own)[int(len(answers) == 2) :], own)
         else:

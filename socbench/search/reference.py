@@ -12,6 +12,7 @@ from socbench.calculation.arrays import Floats
 from socbench.errors import InputError
 from socbench.learners.lesson import Lesson, lesson_of
 from socbench.learners.teacher.reference import Reference
+from socbench.learners.wild import Limits
 from socbench.search.decoding import decoded
 from socbench.search.families import Family, GridFamily
 from socbench.search.folds import Fold
@@ -29,6 +30,7 @@ class ReferenceFamily(GridFamily):
     is_users: bool = field(kw_only=True)
     is_listed: bool = field(kw_only=True)  # as a candidate; otherwise it only teaches
     classes: Sequence[Any] = field(kw_only=True)  # none for a regression
+    limits: Sequence[Limits] = field(kw_only=True)  # beyond which a column's cells are wild
     seed: int = field(kw_only=True)
 
     @classmethod
@@ -43,6 +45,7 @@ class ReferenceFamily(GridFamily):
             is_users=is_users,
             is_listed=is_listed,
             classes=problem.options.get("classes", ()),
+            limits=problem.options["limits"],
             seed=problem.options["random_state"],
         )
 
@@ -50,7 +53,9 @@ class ReferenceFamily(GridFamily):
         """Of a `model` that was fitted on the `fold`. `encoded` holds the same rows as the students take them."""
         teacher = partial(self._users_answers, model, fold, encoded) if self.is_users else model.answers
         n_codes = np.array([column.n_codes for column in encoded.preparation.columns_], dtype=np.intp)
-        return lesson_of(teacher, encoded.X, n_codes, np.random.RandomState(self.seed))
+        # Or rows that are mixed with a wild cell would fill the empty stretch up to it.
+        tame = encoded.X.clip(*np.transpose(self.limits))
+        return lesson_of(teacher, tame, n_codes, np.random.RandomState(self.seed))
 
     def _users_answers(self, model: Any, fold: Fold, encoded: Fold, X: Floats) -> Floats:
         rows = decoded(X, fold.X, encoded.X, np.random.default_rng(self.seed))

@@ -22,9 +22,11 @@ def checked_rows(search: Any, X: Any, y: Any, reset: bool, as_table: bool) -> tu
     if y is None:
         raise InputError("TradeoffSearchCV requires y to be passed, but the target y is None.")
     # A frame of polars stays one, for the user's own estimators.
-    if as_table and not hasattr(X, "get_columns") and not isinstance(X := in_pandas(X), pd.DataFrame):
+    is_polars = hasattr(X, "get_columns")
+    if as_table and not is_polars and not isinstance(X := in_pandas(X), pd.DataFrame):
         X = as_frame(X).infer_objects().to_numpy()
-    validate_data(search, X, skip_check_array=True, reset=reset)
+    # scikit-learn 1.6 does not see the names in a frame of polars 2.
+    validate_data(search, in_pandas(X.head(1)) if is_polars else X, skip_check_array=True, reset=reset)
     y = column_or_1d(y.to_numpy() if isinstance(y, pd.Series) else y, warn=True)
     X, y = indexable(X, pd.Series(y).infer_objects().to_numpy() if y.dtype == object else y)
     if (wrong := ~np.isfinite(y) if y.dtype.kind == "f" else pd.isna(y)).any():

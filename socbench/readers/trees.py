@@ -85,4 +85,5 @@ def _starting_scores(model: Any) -> Any:
 @model_reader.register
 def _model_tree(model: LinearModelTreeRegressor, build: Builder, features: Features) -> Outcome:
     tree = model.fitted_
-    return Outcome(add_trees(build, features, tree.nodes, tree.values, slopes=model.tree_.coef, bounds=tree.bounds))
+    assert tree.slopes is not None
+    return Outcome(add_trees(build, features, tree.nodes, tree.values, slopes=tree.slopes.weights, bounds=tree.bounds))

@@ -35,7 +35,7 @@ _LEAF_ROWS = 3
 _SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
 # The terms in a leaf of the model trees.
 _LEAF_TERMS = (1, 2, 5)
-# Longer paths of untaught trees never beat the taught ones. Boosted trees have this depth.
+# Paths of untaught trees end here: a forest of 64 saved no operations. Boosted trees have this depth.
 _UNTAUGHT_TREES, _BOOSTED_DEPTH = 20, 4
 # A linear model of many classes is trained in so many steps with this penalty, and a network's path ends here.
 _LINEAR_STEPS, _ALPHA, _FEWEST_WEIGHTS = 500, 0.5, 4

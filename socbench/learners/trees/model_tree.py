@@ -219,10 +219,8 @@ def _thresholds(grown: Grown, X: Floats) -> Floats:
     """Halfway between the two sides' own rows, which is a wider margin than a bin's edge has."""
     thresholds = np.zeros(len(grown.left))
     for node in np.flatnonzero(grown.left >= 0):
-        x, n_left = (
-            X[grown.order[grown.start[node] : grown.end[node]], grown.column[node]],
-            grown.end[grown.left[node]] - grown.start[node],
-        )
+        x = X[grown.order[grown.start[node] : grown.end[node]], grown.column[node]]
+        n_left = grown.end[grown.left[node]] - grown.start[node]
         thresholds[node] = halfway(x[:n_left].max(), x[n_left:].min())
     return thresholds
 

@@ -9,6 +9,11 @@ from socbench.calculation.arrays import Floats, Ints, ints
 _NEIGHBOURS, _POOL, _ROWS_AT_ONCE = 100, 4000, 256
 # How far a cell moves, as a share of the way. Classes also need to be seen from beyond their own rows.
 _SHARES_FOR_AMOUNTS, _SHARES_FOR_CLASSES = (-0.4, 0.9), (-0.7, 1.0)
+# With classes, this share of the partners is any row at all. Or the gaps between classes would stay empty, and a
+# student's borders would lie anywhere in them.
+_STRANGERS = 0.3
+# A value that this share of the rows hold, such as 0, is kept or left whole. Real rows are seldom just beside it.
+_COMMON = 0.2
 # A column with at most so many values, and ten rows for each, keeps to them.
 _FEW_VALUES = 30
 # On a scale where a column's ranks run from 0 to 1: where a category's own axis ends, and where an empty cell lies.
@@ -25,6 +30,8 @@ class Mixer:
     ) -> None:
         self._X, self._generator = X, generator
         self._shares = _SHARES_FOR_CLASSES if for_classes else _SHARES_FOR_AMOUNTS
+        self._strangers = _STRANGERS if for_classes else 0.0
+        self._common = np.array([_common_value(x) for x in X.T])
         self._values = [np.unique(x[~np.isnan(x)]) for x in X.T]
         self._jumps = (n_codes > 0) | np.array([len(values) <= 2 for values in self._values])
         self._near = _neighbours(_points(X, n_codes, np.sqrt(importance / (importance.max() or 1))))
@@ -32,14 +39,16 @@ class Mixer:
 
     def rows(self, n: int) -> Floats:
         starts = self._generator.integers(len(self._X), size=n)
-        start, end = self._X[starts], self._X[self._partners(starts)]
+        is_stranger = self._generator.random(n) < self._strangers
+        partners = np.where(is_stranger, self._generator.integers(len(self._X), size=n), self._partners(starts))
+        start, end = self._X[starts], self._X[partners]
         share, step = self._generator.uniform(*self._shares, start.shape), end - start
         move = share * step
         if (damping := self._damping()) is not None:
             together = share[:, self._smooth[:1]] * step[:, self._smooth]
             move[:, self._smooth] = together + (move[:, self._smooth] - together) @ damping
         mixed = (start + move).clip(np.fmin.reduce(self._X), np.fmax.reduce(self._X))
-        is_taken_whole = self._jumps | np.isnan(mixed)
+        is_taken_whole = self._jumps | np.isnan(mixed) | (start == self._common) | (end == self._common)
         for column, values in enumerate(self._values):
             if not self._jumps[column] and len(values) <= min(_FEW_VALUES, len(self._X) / 10):
                 mixed[:, column] = values[np.searchsorted(values[1:] / 2 + values[:-1] / 2, mixed[:, column])]
@@ -63,6 +72,12 @@ class Mixer:
         added = np.ptp(self._shares) ** 2 / 6 * (steps**2).mean(axis=0) @ directions**2
         kept = np.sqrt(np.minimum(_ADDED_VARIANCE * variances.clip(0) / (added + 1e-300), 1))
         return None if kept.min() == 1 else np.asarray((directions * kept / spread[:, None]) @ directions.T * spread)
+
+
+def _common_value(x: Floats) -> float:
+    """NaN if there is none."""
+    values, counts = np.unique(x, return_counts=True, equal_nan=False)
+    return float(values[counts.argmax()]) if counts.max() > max(_COMMON * len(x), 1) else np.nan
 
 
 def _points(X: Floats, n_codes: Ints, stretch: Floats) -> Floats:

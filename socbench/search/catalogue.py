@@ -26,17 +26,19 @@ from socbench.search.families import Family, GridFamily, PathFamily, SampledGrid
 from socbench.search.problem import Problem
 from socbench.search.reference import REFERENCE
 
-# The limits of a tree's depth, and the rows that an even tree of each kind has in a leaf at its deepest.
-_SHALLOWEST, _DEEPEST = 3, 14
-_ROWS_IN_A_LEAF = {"tree": 1 / 4, "forest": 1 / 2, "model_tree": 32}
+# For each kind of tree: the rows that an even one has in a leaf at its deepest, and the limit of its depth.
+_ROWS_IN_A_LEAF = {"tree": 1 / 4, "forest": 1 / 100, "model_tree": 32, "boosting": 40}
+_SHALLOWEST, _DEEPEST = 3, {"tree": 14, "forest": 18, "model_tree": 14, "boosting": 6}
 # A leaf of one tree holds at least so many rows, unless the table is small.
 _LEAF_ROWS = 3
 # A sum has up to two terms for each column, as itself and as its log or a bend, and a scorecard one. Both have limits.
 _SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
 # The terms in a leaf of the model trees.
 _LEAF_TERMS = (1, 2, 5)
-# Paths of untaught trees end here: a forest of 64 saved no operations. Boosted trees have this depth.
-_UNTAUGHT_TREES, _BOOSTED_DEPTH = 20, 4
+# Paths of untaught trees end here: a forest of 64 saved no operations.
+_UNTAUGHT_TREES = 32
+# A second forest has half as many trees, which split on sums. It suits many classes that are smooth.
+_FOREST_ON_SUMS = {"depth": 30, "sum_terms": 4}
 # A linear model of many classes is trained in so many steps with this penalty, and a network's path ends here.
 _LINEAR_STEPS, _ALPHA, _FEWEST_WEIGHTS = 500, 0.5, 4
 # A network has these layers. Many classes need one wide layer, with so many units for each, within bounds.
@@ -50,13 +52,16 @@ _TAUGHT_LEVELS, _TAUGHT_SUMS = 20, 3
 # The terms in its leaves, for amounts and for two classes. From so many columns on a table is wide: amounts then get
 # twice the terms, and a second tree that sees so many directions.
 _TERMS_FOR_AMOUNTS, _TERMS_FOR_CLASSES, _WIDE, _DIRECTIONS = 6, 4, 40, 2
-# The most terms of a split on a sum, and their price. The first tree is the cheaper, and the second comes closer.
-_SUMS = ((6, 1.0), (10, 0.5))
-# So many taught trees vote, with sums of so many terms, within the operations of so many levels. The many plain ones
-# suit a table whose classes lie in small islands.
-_VOTES = ((5, 6, 30), (12, 0, 20))
-# So many taught trees are boosted. The reserve has many small ones, which come closest to the teacher.
-_BOOSTED, _RESERVE = 8, {"most": 48, "budget": 23, "terms": 3}
+# The most terms of a split on a sum, and their price. Each tree is dearer than the last, and comes closer. For two
+# classes, the tree with lines takes the place of the middle one.
+_NO_SUMS, _SHORT_SUMS, _LONG_SUMS = (0, 1.0), (4, 0.75), (10, 0.5)
+# Of over two classes, so many taught trees vote, with sums of so many terms, within the operations of so many levels.
+_VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
+# Taught trees are boosted: a few deep ones with lines for amounts, and many plain ones for two classes. The reserve
+# comes closest to the teacher. Under the fewest trees, a cheaper path is better.
+_BOOSTED_AMOUNTS = {"fewest": 4, "most": 8, "budget": 31, "terms": 5}
+_BOOSTED_CLASSES = {"fewest": 2, "most": 24, "budget": 15, "terms": 0}
+_RESERVE = {"fewest": 24, "most": 48, "budget": 23, "terms": 3}
 # An SVM learns from a sample of about so many cells, within bounds on its rows, and stops after so many iterations.
 _KERNEL_CELLS, _KERNEL_ROWS, _MOST_ITERATIONS = 200_000, (1000, 4000), 200_000
 # Its C, and its gamma for one column: for a small table, for a large one, and for a large one with many classes.
@@ -66,7 +71,7 @@ _SURELY_SAMPLED = 10
 
 
 def _depth_for(problem: Problem, family: str) -> int:
-    return int(np.clip(log2(problem.n_rows / _ROWS_IN_A_LEAF[family]), _SHALLOWEST, _DEEPEST))
+    return int(np.clip(log2(problem.n_rows / _ROWS_IN_A_LEAF[family]), _SHALLOWEST, _DEEPEST[family]))
 
 
 def _linear(problem: Problem) -> list[PathFamily]:
@@ -92,12 +97,15 @@ def _model_tree(problem: Problem) -> list[PathFamily]:
 
 
 def _boosting(problem: Problem) -> list[PathFamily]:
-    return problem.paths(RefittedBoosting, _UNTAUGHT_TREES, {"depth": _BOOSTED_DEPTH})
+    return problem.paths(RefittedBoosting, _UNTAUGHT_TREES, {"depth": _depth_for(problem, "boosting")})
 
 
 def _forest(problem: Problem) -> list[PathFamily]:
-    depth = _depth_for(problem, "forest")
-    return problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": depth}) if problem.n_classes else []
+    if not problem.n_classes:
+        return []
+    plain = problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": _depth_for(problem, "forest")})
+    on_sums = problem.paths(VotingTrees, _UNTAUGHT_TREES // 2, _FOREST_ON_SUMS) if problem.n_classes > 2 else []
+    return [*plain, *on_sums]
 
 
 def _mlp(problem: Problem) -> list[PathFamily]:
@@ -114,28 +122,36 @@ def _taught_tree(problem: Problem, settings: dict[str, int], **fixed: Any) -> li
     return problem.taught_paths(DistilledTree, most, settings, most=most, **fixed)
 
 
+def _taught_boosting(problem: Problem, shape: dict[str, int], **fixed: Any) -> list[PathFamily]:
+    named = {name: shape[name] for name in ("most", "terms")}
+    return problem.taught_paths(DistilledBoosting, shape["most"], named, **shape, **fixed)
+
+
 def _taught_amounts(problem: Problem) -> list[PathFamily]:
     terms, is_wide = min(problem.n_columns, _TERMS_FOR_AMOUNTS), problem.n_columns >= _WIDE
     return [
         *_taught_tree(problem, {"terms": 2 * terms if is_wide else terms}),
         *(_taught_tree(problem, {"terms": terms, "directions": _DIRECTIONS}) if is_wide else []),
-        *problem.taught_paths(DistilledBoosting, _BOOSTED, {"most": _BOOSTED}, lesson_rows=_BOOSTED_LESSON),
+        *_taught_boosting(problem, _BOOSTED_AMOUNTS, lesson_rows=_BOOSTED_LESSON),
     ]
 
 
 def _taught_classes(problem: Problem) -> list[PathFamily]:
     decides = (problem.metric.is_accuracy or problem.metric.is_balanced) and not problem.options.get("threshold")
-    trees = [_taught_tree(problem, {"sum_terms": n}, sum_price=price, decides=decides) for n, price in _SUMS]
-    votes = [
-        problem.taught_paths(VotingTrees, most, {"sum_terms": n}, most=most, depth=levels) for most, n, levels in _VOTES
+    sums = (_NO_SUMS, _LONG_SUMS) if problem.n_classes == 2 else (_NO_SUMS, _SHORT_SUMS, _LONG_SUMS)
+    trees = [
+        path for n, price in sums for path in _taught_tree(problem, {"sum_terms": n}, sum_price=price, decides=decides)
     ]
-    lines = _taught_tree(problem, {"terms": _TERMS_FOR_CLASSES}) if problem.n_classes == 2 else []
-    return [path for paths in (*trees, lines, *votes) for path in paths]
+    if problem.n_classes == 2:
+        lines = _taught_tree(problem, {"terms": _TERMS_FOR_CLASSES})
+        return [*trees, *lines, *_taught_boosting(problem, _BOOSTED_CLASSES)]
+    votes = problem.taught_paths(VotingTrees, _VOTERS, {"sum_terms": _VOTERS_TERMS}, most=_VOTERS, depth=_VOTERS_LEVELS)
+    return [*trees, *votes]
 
 
 def _distilled(problem: Problem) -> list[PathFamily]:
     usual = _taught_classes(problem) if problem.n_classes else _taught_amounts(problem)
-    reserve = [] if problem.n_classes > 2 else problem.taught_paths(DistilledBoosting, _RESERVE["most"], _RESERVE)
+    reserve = [] if problem.n_classes > 2 else _taught_boosting(problem, _RESERVE)
     return [*usual, *(replace(path, is_reserve=True) for path in reserve)]
 
 

@@ -3,6 +3,7 @@
 import warnings
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from math import inf, nan
 from numbers import Real
 from time import time
@@ -10,6 +11,7 @@ from typing import Any, Self
 
 import numpy as np
 import pandas as pd
+from joblib import effective_n_jobs
 from sklearn.base import BaseEstimator
 from sklearn.utils import ClassifierTags, RegressorTags, check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -33,9 +35,10 @@ from socbench.search.problem import Problem, Survey
 from socbench.search.racing import Race
 from socbench.search.rare_classes import usable_splits
 from socbench.search.reference import REFERENCE, ReferenceFamily, with_reference
-from socbench.search.refitting import Refitter, SharedFits
+from socbench.search.refitting import Refitter, SharedFits, reference_and_lesson
 from socbench.search.scoring import stated_task, task_and_metric
 from socbench.search.splitting import Split, folds_of, with_fewer_test_rows
+from socbench.search.workers import Job
 from socbench.tables.copies import with_copies
 
 # The rest of a time limit is left for the refit.
@@ -174,8 +177,11 @@ class TradeoffSearchCV(BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
         splits = self._split(X, y, groups, seed, has_pairs=bool(pairs))
         named = self._plan(names, survey, y, seed)
-        self._evaluate(self._entries(named, pairs, X, y, splits), pairs, deadline)
-        return self._choose_and_refit(X, y, limits, deadline, shared or SharedFits())
+        shared = shared or SharedFits()
+        ahead = self._refit_ahead(named, X, y, shared)
+        if fits := self._evaluate(self._entries(named, pairs, X, y, splits), pairs, deadline, ahead):
+            shared.reference, shared.lesson = fits
+        return self._choose_and_refit(X, y, limits, deadline, shared)
 
     def select(
         self, X: Any, y: Any, max_drop: Any = ..., min_score: Any = None, max_soc: Any = ..., max_size: Any = ...
@@ -300,15 +306,28 @@ class TradeoffSearchCV(BaseEstimator):
         entries = [(each, raw if isinstance(each, ReferenceFamily) and each.is_users else encoded) for each in named]
         return [*entries, *((pair, raw) for pair in pairs)]
 
-    def _evaluate(self, entries: list[Entry], pairs: list[GridFamily], deadline: float) -> None:
+    def _refit_ahead(self, named: list[Family], X: Any, y: Any, shared: SharedFits) -> Job | None:
+        """Most choices are taught. After the search, their teacher would be fitted with all cores but one idle."""
+        is_worth_it = any(each.is_taught for each in named) and effective_n_jobs(self.n_jobs) > 1
+        if not is_worth_it or self.time_limit or self.reference is not None:
+            return None
+        [reference] = (each for each in named if isinstance(each, ReferenceFamily))
+        shared.encoded = Fold(X, np.asarray(y)).encoded(self._kinds)
+        return partial(reference_and_lesson, reference, shared.encoded)
+
+    def _evaluate(self, entries: list[Entry], pairs: list[GridFamily], deadline: float, beside: Job | None) -> Any:
+        """Gives the result of the job that ran `beside`."""
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
         own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
         stoppable = (own, self.metric_.scorer) if own and self.time_limit else None
-        evaluation = Evaluation(entries, self.metric_.scorer, race=race, needed=self._has_only_the_reference)
+        evaluation = Evaluation(
+            entries, self.metric_.scorer, race=race, needed=self._has_only_the_reference, beside=beside
+        )
         results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
         report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())
         self._sources, self._refitter = sources, Refitter(self._kinds, evaluation.teacher())
         self.results_, self.timed_out_ = results, bool((results["reason"] == OUT_OF_TIME).any())
+        return evaluation.side_result
 
     def _has_only_the_reference(self, results: pd.DataFrame) -> bool:
         """Whether nothing cheaper comes near it, whatever the budgets."""

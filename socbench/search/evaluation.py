@@ -44,6 +44,7 @@ class Evaluation:
 
     A taught batch gets each fold's lesson from the reference, which must then be among the entries.
     The reserve batches follow the others, if their table shows that they are `needed`.
+    A further job can run `beside` the reference's folds. What it returns is then `side_result`.
     """
 
     def __init__(
@@ -53,7 +54,10 @@ class Evaluation:
         counter: Counter = exact_counts,
         race: Race | None = None,
         needed: Callable[[pd.DataFrame], bool] | None = None,
+        beside: Job | None = None,
     ) -> None:
+        self._beside = beside
+        self.side_result: Any = None
         every = [Progress(batch, folds) for family, folds in entries for batch in family.batches()]
         self._teacher = next((each for each in every if isinstance(each.batch, ReferenceFamily)), None)
         self._students = [each for each in every if each.batch.is_taught]
@@ -196,7 +200,13 @@ class Evaluation:
         self._bar.update(len(turns) - len(ready))
         if not ready:
             return
-        for (turn, _), attempt in zip(ready, self._runner([job for _, job in ready], deadline), strict=True):
+        jobs = [job for _, job in ready]
+        if self._beside and any(turn.progress is self._teacher for turn, _ in ready):
+            results = self._runner([self._beside, *jobs], deadline)
+            self._beside, self.side_result = None, next(results)
+        else:
+            results = self._runner(jobs, deadline)
+        for (turn, _), attempt in zip(ready, results, strict=True):
             turn.progress.record(turn.fold, attempt)
             self._bar.update()
 

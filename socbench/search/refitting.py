@@ -1,5 +1,6 @@
 """Fit a candidate again, on all the rows."""
 
+from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -47,6 +48,14 @@ class SharedFits:
     reference: Any = None
     lesson: Lesson | None = None
     has_timed_out: bool = False  # the reference has
+
+
+def reference_and_lesson(family: ReferenceFamily, encoded: Fold) -> tuple[Any, Lesson | None]:
+    """Of our reference, before any refit asks for them. After a failure, that refit tries again and raises it."""
+    with suppress(Exception):
+        model = refit(family, {}, encoded)
+        return model, teach(family, model, encoded, encoded)
+    return None, None
 
 
 @dataclass(frozen=True)

@@ -74,9 +74,12 @@ def _prune(training: Training, n_weights: int, n_numbers: float) -> bool:
         return False
     *inputs, _ = training.judged_values()
     inputs[-1] = np.vstack([inputs[0], inputs[-1]]) if len(inputs) > 1 else inputs[0]
+    # A class that is never mistaken has no gradient, and would lose all its weights.
+    *hidden, outputs = training.sensitivity
+    sensitivities = [*hidden, outputs + outputs.mean()] if len(outputs) > 1 else training.sensitivity
     harm = [
         np.add.reduceat(weights**2 * values.var(axis=1) * sensitivity[:, None], own, axis=1)
-        for weights, values, sensitivity, own in zip(network.weights, inputs, training.sensitivity, starts, strict=True)
+        for weights, values, sensitivity, own in zip(network.weights, inputs, sensitivities, starts, strict=True)
     ]
     harms = np.concatenate([each.ravel() for each in harm])
     order = harms.argsort()[::-1]

@@ -26,8 +26,8 @@ from socbench.learners.trees.student import (
 
 # Cuts are judged by lines on at most this many terms. Each further one gained a little, and takes longer.
 _JUDGED_TERMS = 6
-# A node of n rows is judged on √n times so many.
-_SAMPLE = 12
+# A node of n rows is judged on √n times so many: by lines, and by shares, which is quicker.
+_SAMPLE_FOR_LINES, _SAMPLE_FOR_SHARES = 12, 24
 # A leaf's shares are mixed with this much of a row of all the classes, so that none is 0.
 _IMAGINED_ROWS = 0.1
 # From one budget on the path to the next.
@@ -64,7 +64,7 @@ class DistilledTree(TreeStudent):
         engine = Engine(rows, "plain" if self.terms or self.sum_terms else None)
         if has_lines := bool(self.terms) or self.loss != "log_loss":
             y, plan = as_amounts(target), line_plan(self.terms, self.most, numbers, len(weight))
-            grown = engine.grow(y[None], weight, plan._replace(judged_terms=_JUDGED_TERMS, sample=_SAMPLE))
+            grown = engine.grow(y[None], weight, plan._replace(judged_terms=_JUDGED_TERMS, sample=_SAMPLE_FOR_LINES))
         else:
             grown = self._grown_on_shares(engine, target, weight, numbers)
         odd = [2 * half + 1 for half in ladder(self.most // 2, _RATIO)]
@@ -80,7 +80,7 @@ class DistilledTree(TreeStudent):
     def _grown_on_shares(self, engine: Engine, target: Target, weight: Floats, numbers: float) -> Grown:
         shares = target.by_class
         n_leaves = int(min(numbers / (2 + 1.5 * self.sum_terms), len(weight)))
-        plan = Plan(self.most, n_leaves, ROWS_FOR_A_NUMBER, by_entropy=True, sample=_SAMPLE)
+        plan = Plan(self.most, n_leaves, ROWS_FOR_A_NUMBER, by_entropy=True, sample=_SAMPLE_FOR_SHARES)
         plan = plan._replace(sum_terms=self.sum_terms, sum_price=self.sum_price)
         if not self.decides:
             return engine.grow(shares, weight, plan)

@@ -1,14 +1,16 @@
 """Boosted trees with linear leaves that learn from a teacher. They come closer to it than one tree can."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from math import ceil
 from typing import ClassVar
 
 import numpy as np
+from scipy.special import expit
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import Path, Rows, ladder
 from socbench.learners.compiled.records import Grown
+from socbench.learners.target import Target
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import Engine
 from socbench.learners.trees.sparse_model_trees import first_weights
@@ -18,22 +20,26 @@ from socbench.learners.trees.student import LEAST_GAIN, RIDGE, TreeStudent, as_a
 _SHAPING_ROWS = 30
 # Cuts are judged by lines on so many terms, and in a node of n rows on √n times so many.
 _JUDGED_TERMS, _SAMPLE = 4, 8
-# From one number of trees on the path to the next. Under this share of them, one deep tree is better.
-_RATIO, _FEWEST = 1.4, 0.5
-# A node of a wide table tries about so many random columns.
-_MOST_COLUMNS = 12
+# From one number of trees on the path to the next.
+_RATIO = 1.4
+# A node of a wide table tries about so many random columns, or fewer in proportion to the terms that judge a cut.
+_MOST_TRIED = 200
+# This keeps the step short for a row on which the teacher and the trees are both sure.
+_LEAST_CURVATURE = 0.04
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class DistilledBoosting(TreeStudent):
     """So many `trees` with lines on up to `terms` columns, for a regression or two classes.
 
-    The path is planned for `most` trees, which share the `numbers`. Each takes at most `budget` operations. At each
-    place all the leaves are fitted again. The other parameters are those of `TreeStudent` and `PathModel`.
+    The path starts at the `fewest` trees, and is planned for `most`, which share the `numbers`. Each takes at most
+    `budget` operations. At each place all the leaves are fitted again. The other parameters are those of
+    `TreeStudent` and `PathModel`.
     """
 
     trees: int = 4
     most: int = 4
+    fewest: int = 1
     budget: int = 31
     terms: int = 5
 
@@ -44,25 +50,45 @@ class DistilledBoosting(TreeStudent):
         return True
 
     def _grow_trees(self, rows: Rows, numbers: float) -> Path:
-        engine, unexplained, weight = Engine(rows, "plain"), as_amounts(rows.target), first_weights(rows.target)
-        n_rows, numbers = len(weight), numbers / self.most
+        engine, n_rows, numbers = Engine(rows, "plain" if self.terms else None), len(rows.X), numbers / self.most
         plan = line_plan(self.terms, self.budget - 1, numbers, n_rows)
-        plan = plan._replace(judged_terms=_JUDGED_TERMS, sample=_SAMPLE, column_share=_MOST_COLUMNS / rows.X.shape[1])
-        # The more trees, the less each should do.
-        rate, n_shaping = self.most**-0.5, int(np.clip(_SHAPING_ROWS * numbers, n_rows / 4, n_rows))
+        column_share = _MOST_TRIED / (1 + min(self.terms, _JUDGED_TERMS)) / rows.X.shape[1]
+        plan = plan._replace(judged_terms=_JUDGED_TERMS, sample=_SAMPLE, column_share=column_share)
+        # The more trees, the less each should do. Newton's steps on log-odds are short already.
+        rate = self.most ** (-0.25 if self.loss == "log_loss" else -0.5)
+        n_shaping, steps_from = int(np.clip(_SHAPING_ROWS * numbers, n_rows / 4, n_rows)), _steps(rows.target)
         shapes: list[tuple[Grown, Ints, Floats]] = []
-        for n_trees in ladder(self.trees, _RATIO, smallest=min(ceil(_FEWEST * self.most), self.trees)):
+        scores = np.zeros(n_rows)
+        for n_trees in ladder(self.trees, _RATIO, smallest=min(self.fewest, self.trees)):
             while len(shapes) < n_trees:
+                step, weight = steps_from(scores)
                 shaping = (len(shapes) * n_shaping + np.arange(n_shaping)) % n_rows
-                grown = engine.grow(unexplained[None], weight, plan._replace(seed=rows.random.randint(2**31)), shaping)
+                grown = engine.grow(step[None], weight, plan._replace(seed=rows.random.randint(2**31)), shaping)
                 part = engine.pruned(grown, plan.budget, LEAST_GAIN * grown.errors[0, 0], numbers)
                 leaves = engine.binning.leaves(engine.cells.bins, part)
-                [answers] = rate * engine.answers(engine.with_lines(part, leaves, unexplained, weight, RIDGE), leaves)
+                [answers] = rate * engine.answers(engine.with_lines(part, leaves, step, weight, RIDGE), leaves)
                 shapes.append((part, leaves, answers))
-                unexplained = unexplained - answers
-            trees, rest = [], unexplained.copy()
+                scores = scores + answers
+            trees, refitted = [], scores.copy()
             for part, leaves, answers in shapes:
-                rest += answers
-                trees.append(engine.with_lines(part, leaves, rest, weight, RIDGE))
-                rest -= engine.answers(trees[-1], leaves)[0]
+                step, weight = steps_from(refitted)
+                trees.append(engine.with_lines(part, leaves, answers + step, weight, RIDGE))
+                refitted += engine.answers(trees[-1], leaves)[0] - answers
             yield n_trees, ensemble_of(engine, trees)
+
+
+def _steps(target: Target) -> Callable[[Floats], tuple[Floats, Floats]]:
+    """From the rows' scores to each one's step towards the teacher, and its weight."""
+    amounts, weight = as_amounts(target), first_weights(target)
+    if target.loss != "log_loss":
+        return lambda scores: (amounts - scores, weight)
+    [taught] = target.y
+    doubt = taught * (1 - taught) + _LEAST_CURVATURE
+
+    def newton(scores: Floats) -> tuple[Floats, Floats]:
+        # Between the curvature here and that at the goal, which is nearly that of the way.
+        share = expit(scores)
+        curvature = share * (1 - share) + doubt
+        return 2 * (taught - share) / curvature, weight * curvature / curvature.mean()
+
+    return newton

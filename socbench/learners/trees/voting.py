@@ -22,6 +22,8 @@ _COLUMN_SHARE, _ROOTS = 0.5, 3
 _ENTRIES, _LEAST_VOTE = 2, 0.03
 # A taught node of n rows is judged on √n times so many, and a leaf holds at least so many.
 _SAMPLE, _LESSON_ROWS = 5, 5
+# Untaught, a sum has only random cuts to beat, and a tree is short for want of rows. So a sum's price is low.
+_SUM_PRICE = 0.4
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -32,8 +34,8 @@ class VotingTrees(PathModel):
     the rows. Each later one gives more weight to the rows that those before it got wrong, and its leaves make up for
     what they fell short by.
 
-    Taught trees may split on sums of `sum_terms` columns, and `most` of them share the `numbers`. The other
-    parameters are those of `PathModel`.
+    The trees may split on sums of `sum_terms` columns. If they are taught, `most` of them share the `numbers`. The
+    other parameters are those of `PathModel`.
     """
 
     loss: str = "log_loss"
@@ -88,9 +90,11 @@ class VotingTrees(PathModel):
     def _plan(self, rows: Rows, n_leaves: float) -> Plan:
         share = min(_COLUMN_SHARE, _ROOTS / np.sqrt(rows.X.shape[1]))
         plan = Plan(2 * self.depth, int(min(n_leaves, len(rows.X))), by_entropy=True, column_share=share)
-        if not self.taught:
-            return plan._replace(min_weight=rows.target.weight.min(), random_cuts=True)
-        return plan._replace(min_weight=_LESSON_ROWS, sum_terms=self.sum_terms, sample=_SAMPLE, least_error=LEAST_ERROR)
+        plan = plan._replace(sum_terms=self.sum_terms)
+        if self.taught:
+            return plan._replace(min_weight=_LESSON_ROWS, sample=_SAMPLE, least_error=LEAST_ERROR)
+        plan = plan._replace(min_weight=rows.target.weight.min(), random_cuts=True, sum_price=_SUM_PRICE)
+        return plan._replace(sample=2 * _SAMPLE) if self.sum_terms else plan
 
 
 def _is_voted_for(votes: Floats) -> Floats:

@@ -1,10 +1,11 @@
 """The strong model of every default search."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.arrays import Bools, Floats, Ints
 from socbench.learners.base import HEADROOM, Fitted, Path, PathModel, Rows
 from socbench.learners.basis import LOG, VALUE, is_lognormal, make_basis
 from socbench.learners.networks.pruned_network import MOST_FEATURES
@@ -28,7 +29,11 @@ _ROWS_AT_ONCE = 32_768
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Reference(PathModel):
-    """A blend of boosted trees, extra trees, kernel machines and networks. The parameters are those of `PathModel`."""
+    """A blend of boosted trees, extra trees, kernel machines and networks. The parameters are those of `PathModel`.
+
+    For amounts, the kernel machines only teach. They keep every training row, in up to millions of operations, and
+    the last few percent of their lead lie in what no small model can store.
+    """
 
     # Its path has one place.
     size: int = 1
@@ -41,14 +46,13 @@ class Reference(PathModel):
         target, (rows, amount_link, shift) = rows.target, self._with_log(rows)
         members = _members(rows)
         links = [each.class_link if self.loss == "log_loss" else amount_link for each in members]
-        weights = _weights(members, links, shift, target)
-        models: list[tuple[Fitted, Link]] = []
-        columns = []
-        for member, link, weight in zip(members, links, weights, strict=True):
-            for model in (fitted := member.fitted() if weight else []):
-                models.append((model, link))
-                columns.append(weight / len(fitted) * as_scores(np.eye(len(model.scores(rows.X[:1])))))
-        yield 1, Blend(models, np.hstack(columns), shift + weighted.start() - target.start())
+        weights_of = _weigher(members, links, shift, target)
+        predicts = np.array([self.loss == "log_loss" or not isinstance(each, Kernel) for each in members])
+        own, teaching = weights_of(predicts), weights_of(np.ones_like(predicts))
+        fitted = [each.fitted() if weight else [] for each, weight in zip(members, own + teaching, strict=True)]
+        bias = shift + weighted.start() - target.start()
+        self.teacher_ = _blend(fitted, links, teaching, bias, rows.X[:1])
+        yield 1, _blend(fitted, links, own, bias, rows.X[:1])
 
     def _with_log(self, rows: Rows) -> tuple[Rows, Link, float]:
         """Skewed amounts are learnt as logs, whose median is the amounts'. Also gives the link and shift back."""
@@ -64,8 +68,7 @@ class Reference(PathModel):
 
     def answers(self, X: Floats) -> Floats:
         """As a `Teacher`, for which single precision is enough."""
-        blend = self.fitted_
-        assert isinstance(blend, Blend)
+        blend = self.teacher_
         models = [(replace(m, precision="f4") if isinstance(m, KernelMachine) else m, link) for m, link in blend.models]
         quick = replace(blend, models=models)
         scores = self._scaled(
@@ -108,14 +111,33 @@ def _directions(x: Floats, numbers: Ints) -> Floats:
     return np.vstack([np.delete(features, numbers, axis=0) if is_spectrum else features, whitened])
 
 
-def _weights(members: list[Member], links: list[Link], shift: float, target: Target) -> Floats:
+def _weigher(members: list[Member], links: list[Link], shift: float, target: Target) -> Callable[[Bools], Floats]:
+    """Tries the members. The function gives each one's weight in a blend of some of them."""
     if len(members) == 1:
-        return np.ones(1)
+        return lambda _: np.ones(1)
     every = np.arange(len(target.weight))
     n_checked = min(len(every) // _PARTS, _MOST_CHECKED)
     parts = every[: n_checked * np.clip(_FEWEST_CHECKED // n_checked, 1, _MOST_TRIALS)].reshape(-1, n_checked)
-    scores = [
-        np.hstack([as_scores(link.of(member.trial(np.setdiff1d(every, part), part))) for part in parts])
-        for member, link in zip(members, links, strict=True)
-    ]
-    return blend_weights(np.array(scores) + shift, target.subset(parts.ravel()))
+    scores = shift + np.array(
+        [
+            np.hstack([as_scores(link.of(member.trial(np.setdiff1d(every, part), part))) for part in parts])
+            for member, link in zip(members, links, strict=True)
+        ]
+    )
+
+    def weights_of(is_blended: Bools) -> Floats:
+        weights = np.zeros(len(members))
+        weights[is_blended] = blend_weights(scores[is_blended], target.subset(parts.ravel()))
+        return weights
+
+    return weights_of
+
+
+def _blend(fitted: list[list[Fitted]], links: list[Link], weights: Floats, bias: Floats, row: Floats) -> Blend:
+    """A member's models share its weight. Any `row` shows how many scores a model has."""
+    models, columns = [], []
+    for own, link, weight in zip(fitted, links, weights, strict=True):
+        for model in own if weight else []:
+            models.append((model, link))
+            columns.append(weight / len(own) * as_scores(np.eye(len(model.scores(row)))))
+    return Blend(models, np.hstack(columns), bias)

@@ -11,7 +11,7 @@ from socbench.paper.lineup import Lineup
 FOLDERS = ["paper", "counting", "comparisons"]
 ON_REQUEST = {
     "speed": "time every public function and command beside its nearest peer",
-    "stock": "compare the search with LightGBM and scikit-learn on 18 real tables",
+    "stock": "compare the search with LightGBM and scikit-learn on real tables",
     "peers": "compare the search with a grid search and Optuna, and the model tree with Cubist",
     "mnist": "search the real MNIST",
     "alarms": "measure the gate's false alarms and catches",

@@ -7,6 +7,7 @@ from sklearn.base import clone
 from sklearn.pipeline import make_pipeline
 
 from socbench.learners.lesson import Lesson, lesson_of
+from socbench.learners.linear.discriminant import Discriminant
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.teacher.reference import Reference
@@ -27,10 +28,12 @@ from socbench.tables.encoding import TableEncoder
 MODELS = {
     "linear": (SparseLinear(terms=9, style="bends"), [0, 2]),
     "scorecard": (SparseLinear(terms=5, style="bins"), [0, 2]),
+    "discriminant": (Discriminant(terms=3), [5]),
     "tree": (PrunedTree(depth=4, min_leaf=2), [0, 2, 5]),
     "model_tree": (SparseModelTrees(depth=2), [0, 2]),
     "boosting": (RefittedBoosting(trees=5), [0, 2, 5]),
     "forest": (VotingTrees(trees=5), [2, 5]),
+    "forest_on_sums": (VotingTrees(trees=3, sum_terms=3), [5]),
     "network": (PrunedNetwork(weights=12, layers=(4, 3), steps=150), [0, 2, 5]),
     "multinomial": (PrunedNetwork(weights=8, layers=(), steps=150), [5]),
     "taught_lines": (DistilledTree(budget=13, most=13, terms=3, numbers=300), [0, 2]),
@@ -39,6 +42,7 @@ MODELS = {
     "taught_decision": (DistilledTree(budget=13, most=13, sum_terms=2, numbers=300), [2, 5]),
     "taught_directions": (DistilledTree(budget=13, most=13, terms=3, directions=2, numbers=300), [0, 2]),
     "taught_boosting": (DistilledBoosting(trees=3, most=3, budget=9, terms=2), [0, 2]),
+    "taught_plain_boosting": (DistilledBoosting(trees=4, most=4, budget=7, terms=0), [2]),
     "taught_forest": (VotingTrees(trees=3, most=3, depth=6, sum_terms=3, taught=True, numbers=900), [2, 5]),
     "taught_network": (PrunedNetwork(weights=20, layers=(6,), steps=150, taught=True), [0, 2, 5]),
     "reference": (Reference(), [0, 2, 5]),

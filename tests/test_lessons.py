@@ -80,6 +80,30 @@ def test_a_lesson_of_very_few_rows_or_columns(shape):
     np.testing.assert_allclose(made.answers, amounts(made.X))
 
 
+@pytest.mark.parametrize("teacher", [amounts, two_classes])
+def test_a_common_value_stays_as_common(teacher):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(300, 4)) * (random.random((300, 4)) < 0.5)
+    np.testing.assert_allclose((lesson(X, teacher=teacher).X == 0).mean(axis=0), (X == 0).mean(axis=0), atol=0.05)
+
+
+def test_a_border_is_taught_in_the_gap_between_two_classes():
+    X = np.random.default_rng(0).normal(size=(400, 2)) + np.repeat([0, 20], 200)[:, None]
+    made = lesson(X, teacher=lambda rows: np.array([rows[:, 0] <= 6, rows[:, 0] > 6], dtype=float))
+    student = DistilledTree(loss="log_loss", budget=3).fit(X, X[:, 0] > 6, made)
+    assert student.predict([[5, 5], [7, 7]]).tolist() == [False, True]
+
+
+def test_a_regressions_kernel_machine_teaches_but_is_not_counted():
+    X, X_new = np.random.default_rng(0).uniform(-1, 1, size=(2, 1000, 3))
+    y, y_new = (np.sin(4 * rows).prod(axis=1) for rows in (X, X_new))
+    reference = Reference().fit(X, y)
+    errors = [np.abs(answers - y_new).mean() for answers in (reference.answers(X_new)[0], reference.predict(X_new))]
+    assert errors[0] < errors[1] / 2 < y.std() / 4
+    # A kernel takes about 25 operations for each of the rows.
+    assert soc(reference) < 20 * len(X)
+
+
 def test_a_lesson_depends_on_the_seed_alone():
     X = np.random.default_rng(0).normal(size=(30, 3))
     first, again, other = (lesson(X, seed=seed).X.tolist() for seed in (0, 0, 1))

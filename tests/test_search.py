@@ -76,10 +76,10 @@ def test_an_id_says_in_words_what_the_model_is(default):
         "linear(terms=1, style='logs')",
         "tree(depth=1, min_leaf=1)",
         "model_tree(depth=1, terms=2)",
-        "boosting(trees=1, depth=4)",
+        "boosting(trees=1, depth=3)",
         "mlp(weights=7, layers=(32, 16))",
         "distilled(budget=9, terms=6)",
-        "distilled(trees=4, most=8)",
+        "distilled(trees=4, most=8, terms=5)",
     }
     assert firsts <= set(default.results_["id"])
     assert default.best_params_.items() <= default.best_estimator_[-1].get_params().items()
@@ -346,9 +346,15 @@ def test_check_estimator(task, monkeypatch):
 
 
 def test_results_do_not_depend_on_the_jobs(default):
-    pd.testing.assert_frame_equal(
-        search(None, n_jobs=2).fit(RAW, SIGNAL).results_[COMPARED], default.results_[COMPARED], check_exact=True
-    )
+    two = search(None, n_jobs=2).fit(RAW, SIGNAL)
+    pd.testing.assert_frame_equal(two.results_[COMPARED], default.results_[COMPARED], check_exact=True)
+
+
+def test_a_taught_choice_does_not_depend_on_the_jobs():
+    """With two, the refit's teacher is fitted by a worker, beside the folds."""
+    one, two = (search(["distilled"], n_jobs=n, cv=2, max_drop=0).fit(RAW, SIGNAL) for n in (1, 2))
+    assert one.results_.loc[one.best_index_, "family"] == "distilled"
+    np.testing.assert_array_equal(one.predict(RAW), two.predict(RAW))
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -8,7 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from learners import candidates, fitted, model_of, suiting
 from quick_select import undrawn  # noqa: F401
+from sklearn.datasets import load_iris, load_wine
+from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
+from sklearn.model_selection import StratifiedKFold
 from sklearn.pipeline import make_pipeline
 
 from socbench import TradeoffSearchCV, explain, load, soc, to_c, to_python
@@ -244,3 +247,32 @@ def test_the_choice_is_no_worse_than_trees_alone_allow(hasty, table):
     assert "failed" not in set(every.results_["status"])
     best_tree = trees.results_["score"].max()
     assert every.best_score_ >= (1.02 * best_tree if best_tree < 0 else best_tree - 0.02) - 1e-9
+
+
+def test_the_whole_discriminant_is_scikit_learns():
+    X, y = load_wine(return_X_y=True)
+    ours, theirs = model_of("discriminant", terms=13).fit(X, y), LinearDiscriminantAnalysis(solver="lsqr").fit(X, y)
+    np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.02)
+
+
+def test_the_discriminant_keeps_one_of_two_columns_that_agree():
+    random = np.random.default_rng(0)
+    y, X = np.arange(600) % 3, random.normal(size=(600, 20))
+    X[:, 0] += 6 * y
+    X[:, 1] = X[:, 0] + random.normal(scale=0.01, size=600)
+    assert model_of("discriminant", terms=1).fit(X, y).score(X, y) > 0.98
+
+
+def test_a_linear_model_misses_three_irises():
+    search = TradeoffSearchCV(["linear"], cv=StratifiedKFold(5), random_state=0).fit(*load_iris(return_X_y=True))
+    assert search.results_["score"].max() >= 147 / 150 - 1e-9
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_pruning_spares_a_class_that_is_never_mistaken(seed):
+    random = np.random.default_rng(seed)
+    y, X = np.arange(1500) % 5, random.normal(size=(1500, 12))
+    X[:, :8] += random.normal(size=(5, 8))[y]
+    X[y == 4, 8:] += 12
+    model = model_of("multinomial", loss="log_loss", weights=10, steps=1000, alpha=0.5).fit(X, y)
+    assert (model.predict(X[y == 4]) == 4).mean() > 0.99

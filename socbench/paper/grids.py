@@ -46,13 +46,14 @@ def _regressors(gammas: list[float]) -> list[Family]:
         {
             "solver": ["lbfgs"],
             "alpha": [0.3],
-            "hidden_layer_sizes": [(1,), (2,), (4,), (8,), (16,), (16, 16), (32, 32)],
+            "hidden_layer_sizes": [(1,), (2,), (4,), (8,), (16,), (16, 16)],
             "activation": ACTIVATIONS,
         },
-        {"solver": ["adam"], "hidden_layer_sizes": [(2,), (16,)], "activation": ACTIVATIONS},
+        {"solver": ["lbfgs"], "alpha": [0.3], "hidden_layer_sizes": [(32, 32)], "activation": ["relu"]},
+        {"solver": ["adam"], "hidden_layer_sizes": [(2,)], "activation": ACTIVATIONS},
     ]
     svr = [
-        {"kernel": ["rbf"], "C": [1, 10, 100, 1000], "gamma": gammas, "epsilon": [0.01]},
+        {"kernel": ["rbf"], "C": [1, 10, 100], "gamma": gammas, "epsilon": [0.01]},
         {"kernel": KERNELS, "C": [1], "epsilon": [0.1]},
     ]
     nu_svr = [
@@ -76,11 +77,11 @@ def _classifiers(gammas: list[float]) -> list[Family]:
     ]
     networks = [
         {
-            "hidden_layer_sizes": [(1,), (2,), (4,), (6,), (12,), (24,), (64,), (16, 16)],
+            "hidden_layer_sizes": [(1,), (2,), (4,), (6,), (12,), (24,), (64,)],
             "activation": ["relu"],
         },
-        {"hidden_layer_sizes": [(2,), (6,), (12,), (24,)], "activation": ["logistic", "tanh"]},
-        {"hidden_layer_sizes": [(2,), (4,), (6,), (12,)], "activation": ["relu"], "alpha": [10]},
+        {"hidden_layer_sizes": [(2,), (12,)], "activation": ["logistic", "tanh"]},
+        {"hidden_layer_sizes": [(2,), (4,), (12,)], "activation": ["relu"], "alpha": [10]},
     ]
     svc = [
         {"kernel": ["rbf"], "C": [1, 4.64, 21.5, 100], "gamma": gammas},

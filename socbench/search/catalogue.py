@@ -14,6 +14,7 @@ from sklearn.svm import SVC, SVR
 
 from socbench.errors import InputError
 from socbench.learners.guarded import ConstantAmount, ConstantClassifier, TameScaler, TameTargetRegressor
+from socbench.learners.linear.discriminant import Discriminant
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
 from socbench.learners.trees.boosting import RefittedBoosting
@@ -59,7 +60,7 @@ _NO_SUMS, _SHORT_SUMS, _LONG_SUMS = (0, 1.0), (4, 0.75), (10, 0.5)
 _VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
 # Taught trees are boosted: a few deep ones with lines for amounts, and many plain ones for two classes. The reserve
 # comes closest to the teacher. Under the fewest trees, a cheaper path is better.
-_BOOSTED_AMOUNTS = {"fewest": 4, "most": 8, "budget": 31, "terms": 5}
+_BOOSTED_AMOUNTS = {"fewest": 2, "most": 8, "budget": 31, "terms": 5}
 _BOOSTED_CLASSES = {"fewest": 2, "most": 24, "budget": 15, "terms": 0}
 _RESERVE = {"fewest": 24, "most": 48, "budget": 23, "terms": 3}
 # An SVM learns from a sample of about so many cells, within bounds on its rows, and stops after so many iterations.
@@ -76,7 +77,10 @@ def _depth_for(problem: Problem, family: str) -> int:
 
 def _linear(problem: Problem) -> list[PathFamily]:
     if problem.n_classes > 2:
-        return problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA)
+        trained = problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA)
+        # A rare category or gap is no bell, and would get far too sure an answer.
+        has_only_numbers = not any(each.categories is not None or each.may_be_empty for each in problem.kinds)
+        return [*trained, *(problem.paths(Discriminant, 1) if has_only_numbers else [])]
     terms = min(2 * (problem.n_columns + _SPARE_TERMS), _MOST_TERMS)
     return problem.paths(SparseLinear, terms, {"style": "logs"}, {"style": "bends"})
 

@@ -38,8 +38,9 @@ _SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
 _LEAF_TERMS = (1, 2, 5)
 # Paths of untaught trees end here: a forest of 64 saved no operations.
 _UNTAUGHT_TREES = 32
-# A second forest has half as many trees, which split on sums. It suits many classes that are smooth.
-_FOREST_ON_SUMS = {"depth": 30, "sum_terms": 4}
+# Over two classes also get a forest of so many trees that split on sums. Their reserve is a larger one: with dozens of
+# classes, no taught model has room to come near the reference.
+_FOREST_ON_SUMS, _RESERVE_FOREST = (16, {"depth": 30, "sum_terms": 4}), (64, {"depth": 33, "sum_terms": 5})
 # A linear model of many classes is trained in so many steps with this penalty, and a network's path ends here.
 _LINEAR_STEPS, _ALPHA, _FEWEST_WEIGHTS = 500, 0.5, 4
 # A network has these layers. Many classes need one wide layer, with so many units for each, within bounds.
@@ -75,6 +76,10 @@ def _depth_for(problem: Problem, family: str) -> int:
     return int(np.clip(log2(problem.n_rows / _ROWS_IN_A_LEAF[family]), _SHALLOWEST, _DEEPEST[family]))
 
 
+def _in_reserve(paths: list[PathFamily]) -> list[PathFamily]:
+    return [replace(path, is_reserve=True) for path in paths]
+
+
 def _linear(problem: Problem) -> list[PathFamily]:
     if problem.n_classes > 2:
         trained = problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA)
@@ -108,8 +113,10 @@ def _forest(problem: Problem) -> list[PathFamily]:
     if not problem.n_classes:
         return []
     plain = problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": _depth_for(problem, "forest")})
-    on_sums = problem.paths(VotingTrees, _UNTAUGHT_TREES // 2, _FOREST_ON_SUMS) if problem.n_classes > 2 else []
-    return [*plain, *on_sums]
+    if problem.n_classes == 2:
+        return plain
+    on_sums, reserve = (problem.paths(VotingTrees, *each) for each in (_FOREST_ON_SUMS, _RESERVE_FOREST))
+    return [*plain, *on_sums, *_in_reserve(reserve)]
 
 
 def _mlp(problem: Problem) -> list[PathFamily]:
@@ -156,7 +163,7 @@ def _taught_classes(problem: Problem) -> list[PathFamily]:
 def _distilled(problem: Problem) -> list[PathFamily]:
     usual = _taught_classes(problem) if problem.n_classes else _taught_amounts(problem)
     reserve = [] if problem.n_classes > 2 else _taught_boosting(problem, _RESERVE)
-    return [*usual, *(replace(path, is_reserve=True) for path in reserve)]
+    return [*usual, *_in_reserve(reserve)]
 
 
 def _svm(problem: Problem) -> list[Family]:

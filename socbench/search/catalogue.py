@@ -36,11 +36,11 @@ _LEAF_ROWS = 3
 _SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
 # The terms in a leaf of the model trees.
 _LEAF_TERMS = (1, 2, 5)
-# Paths of untaught trees end here: a forest of 64 saved no operations.
-_UNTAUGHT_TREES = 32
-# Over two classes also get a forest of so many trees that split on sums. Their reserve is a larger one: with dozens of
+# A path of untaught trees takes time for each tree, row and class. It gets so many of those, within bounds on its trees.
+_UNTAUGHT_WORK, _UNTAUGHT_TREES = 3_500_000, (12, 32)
+# Over two classes also get half as many trees that split on sums. Their reserve has twice as many: with dozens of
 # classes, no taught model has room to come near the reference.
-_FOREST_ON_SUMS, _RESERVE_FOREST = (16, {"depth": 30, "sum_terms": 4}), (64, {"depth": 33, "sum_terms": 5})
+_FOREST_ON_SUMS, _RESERVE_FOREST = {"depth": 30, "sum_terms": 4}, {"depth": 33, "sum_terms": 5}
 # A linear model of many classes is trained in so many steps with this penalty, and a network's path ends here.
 _LINEAR_STEPS, _ALPHA, _FEWEST_WEIGHTS = 500, 0.5, 4
 # A network has these layers. Many classes need one wide layer, with so many units for each, within bounds.
@@ -76,6 +76,10 @@ def _depth_for(problem: Problem, family: str) -> int:
     return int(np.clip(log2(problem.n_rows / _ROWS_IN_A_LEAF[family]), _SHALLOWEST, _DEEPEST[family]))
 
 
+def _untaught_trees(problem: Problem) -> int:
+    return int(np.clip(_UNTAUGHT_WORK / (problem.n_rows * max(problem.n_classes, 2)), *_UNTAUGHT_TREES))
+
+
 def _in_reserve(paths: list[PathFamily]) -> list[PathFamily]:
     return [replace(path, is_reserve=True) for path in paths]
 
@@ -106,17 +110,18 @@ def _model_tree(problem: Problem) -> list[PathFamily]:
 
 
 def _boosting(problem: Problem) -> list[PathFamily]:
-    return problem.paths(RefittedBoosting, _UNTAUGHT_TREES, {"depth": _depth_for(problem, "boosting")})
+    return problem.paths(RefittedBoosting, _untaught_trees(problem), {"depth": _depth_for(problem, "boosting")})
 
 
 def _forest(problem: Problem) -> list[PathFamily]:
     if not problem.n_classes:
         return []
-    plain = problem.paths(VotingTrees, _UNTAUGHT_TREES, {"depth": _depth_for(problem, "forest")})
+    trees = _untaught_trees(problem)
+    plain = problem.paths(VotingTrees, trees, {"depth": _depth_for(problem, "forest")})
     if problem.n_classes == 2:
         return plain
-    on_sums, reserve = (problem.paths(VotingTrees, *each) for each in (_FOREST_ON_SUMS, _RESERVE_FOREST))
-    return [*plain, *on_sums, *_in_reserve(reserve)]
+    on_sums = problem.paths(VotingTrees, trees // 2, _FOREST_ON_SUMS)
+    return [*plain, *on_sums, *_in_reserve(problem.paths(VotingTrees, 2 * trees, _RESERVE_FOREST))]
 
 
 def _mlp(problem: Problem) -> list[PathFamily]:

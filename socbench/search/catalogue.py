@@ -36,7 +36,7 @@ _LEAF_ROWS = 3
 _SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
 # The terms in a leaf of the model trees.
 _LEAF_TERMS = (1, 2, 5)
-# A path of untaught trees takes time for each tree, row and class. It gets so many of those, within bounds on its trees.
+# A path of untaught trees takes time for each tree, row and class. It gets so many, within bounds on its trees.
 _UNTAUGHT_WORK, _UNTAUGHT_TREES = 3_500_000, (12, 32)
 # Over two classes also get half as many trees that split on sums. Their reserve has twice as many: with dozens of
 # classes, no taught model has room to come near the reference.

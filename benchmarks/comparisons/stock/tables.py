@@ -64,7 +64,7 @@ def stock_summary(results):
             by_table(savings, lambda each: geometric_mean(each.counted)),
             "5, and never under 3",
         ),
-        Measure("saving: levels missed", AMOUNT, by_table(savings, lambda each: each.missed), "3 of 72 in all"),
+        Measure("saving: levels missed", AMOUNT, by_table(savings, lambda each: each.missed), "1 in 24"),
         Measure("choice: behind", LOSS, by_table(choices, lambda each: each.behind), "2%, and 6% at worst"),
         Measure("choice: times fewer operations", RATIO, by_table(choices, lambda each: each.times_fewer), "150"),
         Measure("choice: seconds", AMOUNT, by_table(choices, lambda each: each.seconds), "a median of 20"),

@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -50,6 +51,9 @@ def workers(n_jobs: int | None, stoppable: Any = None) -> Iterator[Runner]:
         elif n_workers == 1:
             yield lambda jobs, deadline: (job() for job in jobs)
         else:
+            # loky replaces a worker whose memory has grown, as it does with a reference. No job is lost.
+            stack.enter_context(warnings.catch_warnings())
+            warnings.filterwarnings("ignore", "A worker stopped while some jobs", UserWarning)
             # Large arrays, such as lessons, are shared. Were they read-only, numba would compile anew for them.
             parallel = stack.enter_context(Parallel(n_jobs, return_as="generator", batch_size=1, mmap_mode="c"))
             parent = os.getpid() if isinstance(backend, LokyBackend) else None

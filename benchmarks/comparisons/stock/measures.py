@@ -68,6 +68,7 @@ class Choice(Record):
     chosen: Point
     own_reference_error: float
     seconds: float
+    teacher_error: float | None = None  # of a regression, whose teacher has kernel machines beside the reference
 
     @property
     def behind(self):
@@ -76,6 +77,10 @@ class Choice(Record):
     @property
     def own_reference_behind(self):
         return self._behind(self.own_reference_error)
+
+    @property
+    def behind_teacher(self):
+        return self.chosen.error / self.teacher_error - 1
 
     @property
     def times_fewer(self):

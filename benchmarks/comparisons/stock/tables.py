@@ -53,6 +53,7 @@ def choice_table(results):
 
 def stock_summary(results):
     savings, choices = results.of(Saving), results.of(Choice)
+    taught = [each for each in choices if each.teacher_error]
 
     def by_table(records, figure):
         return {each.table: figure(each) for each in records}
@@ -68,6 +69,7 @@ def stock_summary(results):
         Measure("choice: behind", LOSS, by_table(choices, lambda each: each.behind), "2%, and 6% at worst"),
         Measure("choice: times fewer operations", RATIO, by_table(choices, lambda each: each.times_fewer), "150"),
         Measure("choice: seconds", AMOUNT, by_table(choices, lambda each: each.seconds), "a median of 20"),
+        Measure("choice: behind our teacher", LOSS, by_table(taught, lambda each: each.behind_teacher)),
         Measure("our reference: behind", LOSS, by_table(choices, lambda each: each.own_reference_behind), "0%"),
     ]
     missed = f"Levels missed: {sum(each.missed for each in savings)} of {len(BUDGETS) * len(savings)}."

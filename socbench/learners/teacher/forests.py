@@ -14,8 +14,10 @@ from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import Engine, Tree
 from socbench.learners.trees.ensemble import Ensemble
 
-# Boosting adds trees of this depth, with so many rows in a leaf, at this rate.
-_DEPTH, _LEAF_ROWS, _RATE = 6, 5, 0.11
+# Boosting adds trees of this depth and so many leaves, with so many rows in a leaf, at this rate.
+_DEPTH, _LEAVES, _LEAF_ROWS, _RATE = 10, 40, 5, 0.11
+# The absolute error's corner is rounded over so many mean errors. At a sharp one, the rows that fit already stall it.
+_SOFTNESS = 1.5
 # A trial takes steps that are this many times as long. All the rows can then use a tenth more trees besides.
 _HASTE, _MORE_TREES = 2, 1.1
 # It is checked after every few trees, and ends after so many that lowered the loss by less than this share.
@@ -58,8 +60,9 @@ def _column_share(rows: Rows) -> float:
 def _boosted(engine: Engine, rows: Rows, rate: float) -> Iterator[Tree]:
     target = rows.target.subset(slice(None))
     scores = np.repeat(target.start()[:, None], len(rows.X), axis=1)
-    plan = Plan(2 * _DEPTH, 2**_DEPTH, _LEAF_ROWS, column_share=_column_share(rows), sample=_SAMPLE)
+    plan = Plan(2 * _DEPTH, _LEAVES, _LEAF_ROWS, column_share=_column_share(rows), sample=_SAMPLE)
     while True:
+        target.adapt(scores, _SOFTNESS)
         tree, leaves, _ = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)))
         tree = _lean(tree, rate)
         scores += engine.answers(tree, leaves)

@@ -44,6 +44,7 @@ class RefittedBoosting(PathModel):
         leaves: list[Ints] = []
         for n_trees in ladder(self.trees, 1.3):
             while len(trees) < n_trees:
+                target.adapt(scores)
                 tree, at, penalty = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)))
                 step = _lowering(self.learning_rate * tree.values.T, target, scores, at, 0 * tree.values.T, penalty)
                 scores += step.take(at, axis=1)
@@ -62,7 +63,6 @@ class RefittedBoosting(PathModel):
 
 def newton_tree(engine: Engine, target: Target, scores: Floats, plan: Plan) -> tuple[Tree, Ints, float]:
     """The tree whose leaves are Newton's steps from these scores, each row's leaf, and the penalty on a leaf."""
-    target.adapt(scores)
     direction, curvature = target.newton(scores)
     weight, penalty = curvature.mean(axis=0), _penalty(target, curvature)
     plan = plan._replace(penalty=penalty, min_weight=plan.min_weight * weight.mean())

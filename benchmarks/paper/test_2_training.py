@@ -40,7 +40,7 @@ def describe(benchmark, group, pair):
 def test_fit(name, family, trained, benchmark):
     pair = trained(name, family)
     describe(benchmark, "fit the most accurate candidate", pair)
-    again = benchmark.pedantic(pair.fit, args=(pair.best["params"],), rounds=3)
+    again = benchmark.pedantic(pair.fit, args=(pair.best["params"],), rounds=2)
     first, second = (pd.Series(np.ravel(model.predict(pair.data.whole.X))) for model in (pair.model, again))
     pd.testing.assert_series_equal(first, second, rtol=1e-7, atol=0)
 

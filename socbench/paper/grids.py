@@ -46,10 +46,10 @@ def _regressors(gammas: list[float]) -> list[Family]:
         {
             "solver": ["lbfgs"],
             "alpha": [0.3],
-            "hidden_layer_sizes": [(1,), (2,), (4,), (8,), (16,), (16, 16)],
+            "hidden_layer_sizes": [(1,), (2,), (4,), (8,), (16,)],
             "activation": ACTIVATIONS,
         },
-        {"solver": ["lbfgs"], "alpha": [0.3], "hidden_layer_sizes": [(32, 32)], "activation": ["relu"]},
+        {"solver": ["lbfgs"], "alpha": [0.3], "hidden_layer_sizes": [(16, 16), (32, 32)], "activation": ["relu"]},
         {"solver": ["adam"], "hidden_layer_sizes": [(2,)], "activation": ACTIVATIONS},
     ]
     svr = [
@@ -80,7 +80,7 @@ def _classifiers(gammas: list[float]) -> list[Family]:
             "hidden_layer_sizes": [(1,), (2,), (4,), (6,), (12,), (24,), (64,)],
             "activation": ["relu"],
         },
-        {"hidden_layer_sizes": [(2,), (12,)], "activation": ["logistic", "tanh"]},
+        {"hidden_layer_sizes": [(12,)], "activation": ["logistic", "tanh"]},
         {"hidden_layer_sizes": [(2,), (4,), (12,)], "activation": ["relu"], "alpha": [10]},
     ]
     svc = [
@@ -88,7 +88,10 @@ def _classifiers(gammas: list[float]) -> list[Family]:
         {"kernel": ["linear"], "C": [1, 4.64, 21.5, 100, 1000]},
         {"kernel": ["poly", "sigmoid"], "C": [1]},
     ]
-    nu_svc = {"kernel": KERNELS, "nu": [0.02, 0.05, 0.1, 0.2, 0.3, 0.5, 0.55]}
+    nu_svc = [
+        {"kernel": KERNELS, "nu": [0.02, 0.05, 0.1, 0.5]},
+        {"kernel": ["linear"], "nu": [0.2, 0.3, 0.55]},
+    ]
     return [
         GridFamily.of("dt", DecisionTreeClassifier(random_state=SEED), trees),
         GridFamily.of("rf", RandomForestClassifier(random_state=SEED), forests),

@@ -4,6 +4,7 @@ import os
 import pickle
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -69,9 +70,23 @@ def test_a_cache_that_cannot_be_written_costs_only_time(start, tmp_path):
     assert not list(tmp_path.rglob("*.nbc"))
 
 
-def test_the_real_loops_are_loaded_and_not_compiled_again(start):
-    script = "from socbench.learners.compiled.loops import grow; print(sum(grow.stats.cache_hits.values()))"
-    assert start(script).communicate() == ("1\n", "")
+def test_the_real_loops_are_compiled_once_and_round_alike_when_loaded(start, tmp_path):
+    script = """
+from counting.pipelines import table
+from learners import fitted_on_raw, model_of, suiting
+
+X, y = table(0)
+for name in suiting(0):
+    print(name, fitted_on_raw(model_of(name, categorical=(1, 4, 6)), X, y).predict(X).tolist())
+for name in suiting(2):
+    model = model_of(name, loss="log_loss", categorical=(1, 4, 6))
+    print(name, fitted_on_raw(model, X, y > 0).predict_proba(X).tolist())
+"""
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path / "kept"), "PYTHONPATH": str(Path(__file__).parent)}
+    (compiled, notice), (loaded, silence) = (start(script, **variables).communicate() for _ in range(2))
+    assert "is compiling" in notice
+    assert not silence
+    assert compiled.splitlines() == loaded.splitlines() != []
 
 
 def test_counting_the_commands_and_the_plugin_need_no_numba(start, tmp_path):

@@ -34,5 +34,7 @@ def allocating(function: Function) -> Function:
 
 
 def _for_compiled_callers(function: Function, counts_references: bool) -> Function:
-    options: dict[str, Any] = {**OPTIONS, "no_cpython_wrapper": True, "_nrt": counts_references}
+    # A call that is left would go to the function's own machine code in the process that compiled it, and to its
+    # caller's copy in any other. Those add in different orders, so a first search would differ from the next.
+    options: dict[str, Any] = {**OPTIONS, "forceinline": True, "no_cpython_wrapper": True, "_nrt": counts_references}
     return cast(Function, numba.njit(**options)(function))

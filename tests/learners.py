@@ -28,7 +28,7 @@ from socbench.tables.encoding import TableEncoder
 MODELS = {
     "linear": (SparseLinear(terms=9, style="bends"), [0, 2]),
     "scorecard": (SparseLinear(terms=5, style="bins"), [0, 2]),
-    "discriminant": (Discriminant(terms=3), [5]),
+    "discriminant": (Discriminant(terms=3), [2, 5]),
     "tree": (PrunedTree(depth=4, min_leaf=2), [0, 2, 5]),
     "model_tree": (SparseModelTrees(depth=2), [0, 2]),
     "boosting": (RefittedBoosting(trees=5), [0, 2, 5]),

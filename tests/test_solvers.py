@@ -8,7 +8,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from learners import candidates, fitted, model_of, suiting
 from quick_select import undrawn  # noqa: F401
-from sklearn.datasets import load_iris, load_wine
+from sklearn.datasets import load_iris
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.metrics import log_loss
 from sklearn.model_selection import StratifiedKFold
@@ -249,10 +249,23 @@ def test_the_choice_is_no_worse_than_trees_alone_allow(hasty, table):
     assert every.best_score_ >= (1.02 * best_tree if best_tree < 0 else best_tree - 0.02) - 1e-9
 
 
-def test_the_whole_discriminant_is_scikit_learns():
-    X, y = load_wine(return_X_y=True)
+def test_without_far_rows_the_whole_discriminant_is_scikit_learns():
+    random = np.random.default_rng(0)
+    y = random.choice(3, size=2000, p=[0.5, 0.3, 0.2])
+    X = (random.uniform(-2, 2, (2000, 13)) + random.normal(scale=0.5, size=(3, 13))[y]).cumsum(axis=1)
     ours, theirs = model_of("discriminant", terms=13).fit(X, y), LinearDiscriminantAnalysis(solver="lsqr").fit(X, y)
     np.testing.assert_allclose(ours.predict_proba(X), theirs.predict_proba(X), atol=0.02)
+
+
+@pytest.mark.parametrize("share", [0.002, 0.01, 0.03, 0.1])
+@pytest.mark.parametrize("n_columns", [1, 50])
+def test_the_discriminant_is_not_sure_of_a_rare_group_that_is_half_bad(share, n_columns):
+    random = np.random.default_rng(0)
+    group = np.where(random.random(6000) < share, 0, random.integers(1, 4, size=6000))
+    y = random.random(6000) < np.where(group == 0, 0.5, 0.01)
+    X = np.column_stack([np.eye(4)[group], random.normal(size=(6000, n_columns))])
+    probabilities = model_of("discriminant", terms=X.shape[1]).fit(X, y).predict_proba(X[group == 0])[:, 1]
+    assert y.mean() < probabilities.mean() < 0.7
 
 
 def test_the_discriminant_keeps_one_of_two_columns_that_agree():

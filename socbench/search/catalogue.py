@@ -87,9 +87,7 @@ def _in_reserve(paths: list[PathFamily]) -> list[PathFamily]:
 def _linear(problem: Problem) -> list[PathFamily]:
     if problem.n_classes > 2:
         trained = problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA)
-        # A rare category or gap is no bell, and would get far too sure an answer.
-        has_only_numbers = not any(each.categories is not None or each.may_be_empty for each in problem.kinds)
-        return [*trained, *(problem.paths(Discriminant, 1) if has_only_numbers else [])]
+        return [*trained, *problem.paths(Discriminant, 1)]
     terms = min(2 * (problem.n_columns + _SPARE_TERMS), _MOST_TERMS)
     return problem.paths(SparseLinear, terms, {"style": "logs"}, {"style": "bends"})
 

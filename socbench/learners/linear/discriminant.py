@@ -14,6 +14,9 @@ from socbench.learners.target import Target, as_scores
 
 # The covariance is that of the rows and of so many more, whose features have a variance of 1 and no ties.
 _IMAGINED_ROWS = 0.1
+# A row that lies more than so many standard deviations out, as those of a rare category do, would get far too sure an
+# answer. It weighs more in the covariance, which widens the bell until it holds that row.
+_EDGE = 2.5
 # From one number of terms on the path to the next.
 _RATIO = 1.2
 # At most this share of the terms goes at once: of two columns that agree, each seems needless while both are there.
@@ -61,4 +64,9 @@ def _bells(x: Floats, target: Target) -> tuple[Floats, Floats]:
     members = target.by_class * weight
     means = members @ x.T / np.maximum(members.sum(axis=1, keepdims=True), 1e-300)
     within = x - means.T @ target.by_class
-    return means, ((within * weight) @ within.T + _IMAGINED_ROWS * np.eye(len(x))) / len(weight)
+    whitened = np.linalg.solve(np.linalg.cholesky(_covariance(within, weight)), within)
+    return means, _covariance(within, weight * ((whitened / _EDGE) ** 2).max(axis=0, initial=1))
+
+
+def _covariance(within: Floats, weight: Floats) -> Floats:
+    return np.asarray(((within * weight) @ within.T + _IMAGINED_ROWS * np.eye(len(within))) / len(weight))

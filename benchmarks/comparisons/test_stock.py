@@ -61,8 +61,8 @@ def test_choice(name, split, stock, soc_record):
     chosen = choice_of(search, split)
     own_reference = search.rebuild(search.reference_.name, split.X, split.y)
     own_error = split.error(own_reference.predict(split.X_test))
-    answers = own_reference[-1].answers(own_reference[:-1].transform(split.X_test))
-    teacher_error = split.error(answers[0]) if split.is_regression else None
+    encoder, model = own_reference[:-1], own_reference[-1]
+    teacher_error = split.error(model.answers(encoder.transform(split.X_test))[0]) if split.is_regression else None
     soc_record(Choice(name, split.unit, stock.reference, chosen, own_error, seconds, teacher_error))
     assert not failures(search)
     assert chosen.error < constant_error(split)

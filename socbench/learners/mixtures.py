@@ -31,8 +31,9 @@ class Mixer:
         self._X, self._generator = X, generator
         self._shares = _SHARES_FOR_CLASSES if for_classes else _SHARES_FOR_AMOUNTS
         self._strangers = _STRANGERS if for_classes else 0.0
-        self._common = np.array([_common_value(x) for x in X.T])
-        self._values = [np.unique(x[~np.isnan(x)]) for x in X.T]
+        tallies = [np.unique(x[~np.isnan(x)], return_counts=True) for x in X.T]
+        self._values = [values for values, _ in tallies]
+        self._common = np.array([_common_value(*tally, len(X)) for tally in tallies])
         self._jumps = (n_codes > 0) | np.array([len(values) <= 2 for values in self._values])
         self._near = _neighbours(_points(X, n_codes, np.sqrt(importance / (importance.max() or 1))))
         self._smooth = np.flatnonzero(~self._jumps & ~np.isnan(X).any(axis=0))
@@ -74,10 +75,9 @@ class Mixer:
         return None if kept.min() == 1 else np.asarray((directions * kept / spread[:, None]) @ directions.T * spread)
 
 
-def _common_value(x: Floats) -> float:
+def _common_value(values: Floats, counts: Ints, n_rows: int) -> float:
     """NaN if there is none."""
-    values, counts = np.unique(x, return_counts=True, equal_nan=False)
-    return float(values[counts.argmax()]) if counts.max() > max(_COMMON * len(x), 1) else np.nan
+    return float(values[counts.argmax()]) if counts.max(initial=0) > max(_COMMON * n_rows, 1) else np.nan
 
 
 def _points(X: Floats, n_codes: Ints, stretch: Floats) -> Floats:

@@ -11,6 +11,8 @@ from socbench.calculation.arrays import Floats, Ints
 LOSSES = ("absolute_error", "squared_error", "log_loss")
 # A class without a row counts as this many, so that its probability is never 0.
 _ABSENT_ROWS = 0.5
+# Usually the absolute error's corner is rounded over this share of the noise.
+SOFTNESS = 0.3
 # The shares of a step that are tried in turn.
 STEP_SHARES = tuple(0.5**halvings for halvings in range(12))
 
@@ -51,7 +53,7 @@ class Target:
     def __init__(self, loss: str, y: Floats, weight: Floats, log_scale: float = 0.0) -> None:
         self.loss, self.y, self.log_scale = loss, y, log_scale
         self.given_weight = self.weight = weight
-        self.noise, self.softness = 1.0, 0.3
+        self.noise, self.softness = 1.0, SOFTNESS
 
     @property
     def width(self) -> int:
@@ -81,7 +83,7 @@ class Target:
         """The best constant scores."""
         return as_scores(np.log(self.shares)) if self.loss == "log_loss" else np.zeros(1)
 
-    def adapt(self, scores: Floats, softness: float = 0.3) -> None:
+    def adapt(self, scores: Floats, softness: float = SOFTNESS) -> None:
         """Measure the noise around these scores. The absolute error's corner is rounded over `softness` of it."""
         if self.loss == "log_loss":
             return

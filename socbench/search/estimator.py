@@ -35,7 +35,7 @@ from socbench.search.problem import Problem, Survey
 from socbench.search.racing import Race
 from socbench.search.rare_classes import usable_splits
 from socbench.search.reference import REFERENCE, ReferenceFamily, with_reference
-from socbench.search.refitting import Refitter, SharedFits, reference_and_lesson
+from socbench.search.refitting import Refitter, SharedFits, fits_ahead
 from socbench.search.scoring import stated_task, task_and_metric
 from socbench.search.splitting import Split, folds_of, with_fewer_test_rows
 from socbench.search.workers import Job
@@ -180,7 +180,7 @@ class TradeoffSearchCV(BaseEstimator):
         shared = shared or SharedFits()
         ahead = self._refit_ahead(named, X, y, shared)
         if fits := self._evaluate(self._entries(named, pairs, X, y, splits), pairs, deadline, ahead):
-            shared.reference, shared.lesson = fits
+            shared.reference, shared.lesson = fits.reference, fits.lesson
         return self._choose_and_refit(X, y, limits, deadline, shared)
 
     def select(
@@ -313,9 +313,11 @@ class TradeoffSearchCV(BaseEstimator):
             return None
         [reference] = (each for each in named if isinstance(each, ReferenceFamily))
         shared.encoded = Fold(X, np.asarray(y)).encoded(self._kinds)
-        return partial(reference_and_lesson, reference, shared.encoded)
+        return partial(fits_ahead, reference, shared.encoded)
 
-    def _evaluate(self, entries: list[Entry], pairs: list[GridFamily], deadline: float, beside: Job | None) -> Any:
+    def _evaluate(
+        self, entries: list[Entry], pairs: list[GridFamily], deadline: float, beside: Job | None
+    ) -> SharedFits | None:
         """Gives the result of the job that ran `beside`."""
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
         own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
@@ -327,7 +329,7 @@ class TradeoffSearchCV(BaseEstimator):
         report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())
         self._sources, self._refitter = sources, Refitter(self._kinds, evaluation.teacher())
         self.results_, self.timed_out_ = results, bool((results["reason"] == OUT_OF_TIME).any())
-        return evaluation.side_result
+        return evaluation.fits_ahead
 
     def _has_only_the_reference(self, results: pd.DataFrame) -> bool:
         """Whether nothing cheaper comes near it, whatever the budgets."""

@@ -16,7 +16,7 @@ from socbench.search.folds import Fold
 from socbench.search.progress import Candidate, Progress, mean_figure, median_count
 from socbench.search.racing import Race
 from socbench.search.reference import ReferenceFamily
-from socbench.search.refitting import Source
+from socbench.search.refitting import SharedFits, Source
 from socbench.search.scoring import Scorer
 from socbench.search.trials import Attempt, Counter, exact_counts, try_batch, try_reference
 from socbench.search.workers import Job, workers
@@ -44,7 +44,7 @@ class Evaluation:
 
     A taught batch gets each fold's lesson from the reference, which must then be among the entries.
     The reserve batches follow the others, if their table shows that they are `needed`.
-    A further job can run `beside` the reference's folds. What it returns is then `side_result`.
+    The job for the refit's fits can run `beside` the reference's folds. They are then `fits_ahead`.
     """
 
     def __init__(
@@ -54,10 +54,10 @@ class Evaluation:
         counter: Counter = exact_counts,
         race: Race | None = None,
         needed: Callable[[pd.DataFrame], bool] | None = None,
-        beside: Job | None = None,
+        beside: Callable[[], SharedFits] | None = None,
     ) -> None:
         self._beside = beside
-        self.side_result: Any = None
+        self.fits_ahead: SharedFits | None = None
         every = [Progress(batch, folds) for family, folds in entries for batch in family.batches()]
         self._teacher = next((each for each in every if isinstance(each.batch, ReferenceFamily)), None)
         self._students = [each for each in every if each.batch.is_taught]
@@ -203,7 +203,7 @@ class Evaluation:
         jobs = [job for _, job in ready]
         if self._beside and any(turn.progress is self._teacher for turn, _ in ready):
             results = self._runner([self._beside, *jobs], deadline)
-            self._beside, self.side_result = None, next(results)
+            self._beside, self.fits_ahead = None, next(results)
         else:
             results = self._runner(jobs, deadline)
         for (turn, _), attempt in zip(ready, results, strict=True):

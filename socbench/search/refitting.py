@@ -50,12 +50,13 @@ class SharedFits:
     has_timed_out: bool = False  # the reference has
 
 
-def reference_and_lesson(family: ReferenceFamily, encoded: Fold) -> tuple[Any, Lesson | None]:
-    """Of our reference, before any refit asks for them. After a failure, that refit tries again and raises it."""
+def fits_ahead(family: ReferenceFamily, encoded: Fold) -> SharedFits:
+    """Our reference and its lesson, before any refit asks. After a failure, that refit tries again and raises it."""
+    fits = SharedFits()
     with suppress(Exception):
-        model = refit(family, {}, encoded)
-        return model, teach(family, model, encoded, encoded)
-    return None, None
+        fits.reference = refit(family, {}, encoded)
+        fits.lesson = teach(family, fits.reference, encoded, encoded)
+    return fits
 
 
 @dataclass(frozen=True)

@@ -62,8 +62,7 @@ def _boosted(engine: Engine, rows: Rows, rate: float) -> Iterator[Tree]:
     scores = np.repeat(target.start()[:, None], len(rows.X), axis=1)
     plan = Plan(2 * _DEPTH, _LEAVES, _LEAF_ROWS, column_share=_column_share(rows), sample=_SAMPLE)
     while True:
-        target.adapt(scores, _SOFTNESS)
-        tree, leaves, _ = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)))
+        tree, leaves, _ = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)), _SOFTNESS)
         tree = _lean(tree, rate)
         scores += engine.answers(tree, leaves)
         yield tree

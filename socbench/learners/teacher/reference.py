@@ -47,8 +47,9 @@ class Reference(PathModel):
         members = _members(rows)
         links = [each.class_link if self.loss == "log_loss" else amount_link for each in members]
         weights_of = _weigher(members, links, shift, target)
-        predicts = np.array([self.loss == "log_loss" or not isinstance(each, Kernel) for each in members])
-        own, teaching = weights_of(predicts), weights_of(np.ones_like(predicts))
+        only_teaches = np.array([self.loss != "log_loss" and isinstance(each, Kernel) for each in members])
+        teaching = weights_of(np.ones(len(members), dtype=bool))
+        own = weights_of(~only_teaches) if only_teaches.any() else teaching
         fitted = [each.fitted() if weight else [] for each, weight in zip(members, own + teaching, strict=True)]
         bias = shift + weighted.start() - target.start()
         self.teacher_ = _blend(fitted, links, teaching, bias, rows.X[:1])

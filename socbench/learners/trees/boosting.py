@@ -8,7 +8,7 @@ import numpy as np
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import Path, PathModel, Rows, ladder
 from socbench.learners.compiled.records import Plan
-from socbench.learners.target import STEP_SHARES, Target
+from socbench.learners.target import SOFTNESS, STEP_SHARES, Target
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import MOST_OUTPUTS, Engine, Tree, leaves_of
 
@@ -44,8 +44,8 @@ class RefittedBoosting(PathModel):
         leaves: list[Ints] = []
         for n_trees in ladder(self.trees, 1.3):
             while len(trees) < n_trees:
-                target.adapt(scores)
-                tree, at, penalty = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)))
+                seeded = plan._replace(seed=rows.random.randint(2**31))
+                tree, at, penalty = newton_tree(engine, target, scores, seeded, SOFTNESS)
                 step = _lowering(self.learning_rate * tree.values.T, target, scores, at, 0 * tree.values.T, penalty)
                 scores += step.take(at, axis=1)
                 trees.append(tree._replace(values=step.T))
@@ -61,8 +61,11 @@ class RefittedBoosting(PathModel):
             yield n_trees, ensemble_of(engine, trees, base)
 
 
-def newton_tree(engine: Engine, target: Target, scores: Floats, plan: Plan) -> tuple[Tree, Ints, float]:
+def newton_tree(
+    engine: Engine, target: Target, scores: Floats, plan: Plan, softness: float
+) -> tuple[Tree, Ints, float]:
     """The tree whose leaves are Newton's steps from these scores, each row's leaf, and the penalty on a leaf."""
+    target.adapt(scores, softness)
     direction, curvature = target.newton(scores)
     weight, penalty = curvature.mean(axis=0), _penalty(target, curvature)
     plan = plan._replace(penalty=penalty, min_weight=plan.min_weight * weight.mean())

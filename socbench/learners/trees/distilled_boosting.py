@@ -14,12 +14,14 @@ from socbench.learners.target import Target
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import Engine
 from socbench.learners.trees.sparse_model_trees import first_weights
-from socbench.learners.trees.student import LEAST_GAIN, RIDGE, TreeStudent, as_amounts, line_plan
+from socbench.learners.trees.student import LEAST_GAIN, RIDGE, TreeStudent, line_plan, only_output
 
 # A tree takes its shape from so many rows for each number that it may store, and its lines from all the rows.
 _SHAPING_ROWS = 30
 # Cuts are judged by lines on so many terms, and in a node of n rows on √n times so many.
 _JUDGED_TERMS, _SAMPLE = 4, 8
+# The more trees, the less each should do: their number to minus this power. Steps on log-odds are short already.
+_SHRINKING_AMOUNTS, _SHRINKING_LOG_ODDS = 0.5, 0.25
 # From one number of trees on the path to the next.
 _RATIO = 1.4
 # A node of a wide table tries about so many random columns, or fewer in proportion to the terms that judge a cut.
@@ -54,8 +56,7 @@ class DistilledBoosting(TreeStudent):
         plan = line_plan(self.terms, self.budget - 1, numbers, n_rows)
         column_share = _MOST_TRIED / (1 + min(self.terms, _JUDGED_TERMS)) / rows.X.shape[1]
         plan = plan._replace(judged_terms=_JUDGED_TERMS, sample=_SAMPLE, column_share=column_share)
-        # The more trees, the less each should do. Newton's steps on log-odds are short already.
-        rate = self.most ** (-0.25 if self.loss == "log_loss" else -0.5)
+        rate = self.most ** -(_SHRINKING_LOG_ODDS if self.loss == "log_loss" else _SHRINKING_AMOUNTS)
         n_shaping, steps_from = int(np.clip(_SHAPING_ROWS * numbers, n_rows / 4, n_rows)), _steps(rows.target)
         shapes: list[tuple[Grown, Ints, Floats]] = []
         scores = np.zeros(n_rows)
@@ -79,10 +80,9 @@ class DistilledBoosting(TreeStudent):
 
 def _steps(target: Target) -> Callable[[Floats], tuple[Floats, Floats]]:
     """From the rows' scores to each one's step towards the teacher, and its weight."""
-    amounts, weight = as_amounts(target), first_weights(target)
+    taught, weight = only_output(target), first_weights(target)
     if target.loss != "log_loss":
-        return lambda scores: (amounts - scores, weight)
-    [taught] = target.y
+        return lambda scores: (taught - scores, weight)
     doubt = taught * (1 - taught) + _LEAST_CURVATURE
 
     def newton(scores: Floats) -> tuple[Floats, Floats]:

@@ -54,13 +54,19 @@ def sharpened(shares: Floats) -> Floats:
     return np.asarray(raised / raised.sum(axis=0))
 
 
-def as_amounts(target: Target) -> Floats:
-    """What lines are fitted to: the teacher's amounts, or its log-odds."""
+def only_output(target: Target) -> Floats:
+    """The teacher's amounts, or its probability of the second class."""
     if target.width > 1:
         raise ValueError("Only binary classification is supported by leaves with terms.")
+    return np.asarray(target.y[0])
+
+
+def as_amounts(target: Target) -> Floats:
+    """What lines are fitted to: the teacher's amounts, or its log-odds."""
+    taught = only_output(target)
     if target.loss != "log_loss":
-        return np.asarray(target.y[0])
-    [start], share = target.start(), target.y[0].clip(1e-9, 1 - 1e-9)
+        return taught
+    [start], share = target.start(), taught.clip(1e-9, 1 - 1e-9)
     bounds = min(-_SETTLED, start - _BEYOND_CONSTANT), max(_SETTLED, start + _BEYOND_CONSTANT)
     return np.asarray(np.log(share / (1 - share)).clip(*bounds))
 

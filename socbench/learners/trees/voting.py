@@ -24,6 +24,8 @@ _ENTRIES, _LEAST_VOTE = 2, 0.03
 _SAMPLE, _LESSON_ROWS = 5, 5
 # Untaught, a sum has only random cuts to beat, and a tree is short for want of rows. So a sum's price is low.
 _SUM_PRICE = 0.4
+# Sums are slow to find, so such a tree's nodes are sampled too. Real rows are noisier than a lesson's, and need more.
+_SAMPLE_FOR_SUMS = 10
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -89,12 +91,12 @@ class VotingTrees(PathModel):
 
     def _plan(self, rows: Rows, n_leaves: float) -> Plan:
         share = min(_COLUMN_SHARE, _ROOTS / np.sqrt(rows.X.shape[1]))
-        plan = Plan(2 * self.depth, int(min(n_leaves, len(rows.X))), by_entropy=True, column_share=share)
-        plan = plan._replace(sum_terms=self.sum_terms)
+        leaves = int(min(n_leaves, len(rows.X)))
+        plan = Plan(2 * self.depth, leaves, by_entropy=True, column_share=share, sum_terms=self.sum_terms)
         if self.taught:
             return plan._replace(min_weight=_LESSON_ROWS, sample=_SAMPLE, least_error=LEAST_ERROR)
-        plan = plan._replace(min_weight=rows.target.weight.min(), random_cuts=True, sum_price=_SUM_PRICE)
-        return plan._replace(sample=2 * _SAMPLE) if self.sum_terms else plan
+        sample = _SAMPLE_FOR_SUMS if self.sum_terms else np.inf
+        return plan._replace(min_weight=rows.target.weight.min(), sample=sample, random_cuts=True, sum_price=_SUM_PRICE)
 
 
 def _is_voted_for(votes: Floats) -> Floats:

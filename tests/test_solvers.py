@@ -289,3 +289,35 @@ def test_pruning_spares_a_class_that_is_never_mistaken(seed):
     X[y == 4, 8:] += 12
     model = model_of("multinomial", loss="log_loss", weights=10, steps=1000, alpha=0.5).fit(X, y)
     assert (model.predict(X[y == 4]) == 4).mean() > 0.99
+
+
+def branches(n_rows, n_branches):
+    random = np.random.default_rng(0)
+    branch, size = random.integers(n_branches, size=n_rows), random.normal(size=n_rows)
+    return branch, size, random.normal(size=n_branches)[branch] + size + random.normal(scale=0.1, size=n_rows)
+
+
+@pytest.mark.parametrize("n_branches", [8, 120])
+def test_a_table_of_any_length_is_that_of_least_squares(n_branches):
+    branch, size, y = branches(3000, n_branches)
+    X = np.column_stack([size, branch, np.arange(3000) % 40])
+    model = model_of("linear", terms=2, style="logs", categorical=(1, 2)).fit(X, y)
+    columns = np.column_stack([size, np.eye(n_branches)[branch]])
+    np.testing.assert_allclose(model.predict(X), columns @ np.linalg.lstsq(columns, y)[0], atol=0.01)
+
+
+def test_the_search_tells_two_hundred_categories_apart(assert_faithful):
+    branch, size, y = branches(4000, 200)
+    X = pd.DataFrame({"branch": [f"b{each}" for each in branch], "size": size})
+    search = TradeoffSearchCV(["linear", "tree"], cv=3, random_state=0).fit(X, y)
+    # The noise alone has an MAE of 0.08.
+    assert -search.best_score_ < 0.09
+    assert_faithful(search, X[:50])
+
+
+def test_a_tree_takes_a_weak_number_before_categories_of_noise():
+    random = np.random.default_rng(0)
+    X = np.column_stack([random.integers(200, size=2000), random.normal(size=2000)])
+    y = 0.2 * np.sign(X[:, 1]) + random.normal(size=2000)
+    stump = model_of("tree", depth=1, categorical=(0,)).fit(X, y)
+    assert np.corrcoef(stump.predict(X), np.sign(X[:, 1]))[0, 1] > 0.8

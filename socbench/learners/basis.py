@@ -15,6 +15,8 @@ _EMPTY_SETUP = 3
 _SKEWED, _LEAST_SKEW = 1.0, 0.5
 # Enough rows to place a quantile or judge a skew.
 _SAMPLE_ROWS = 4000
+# Columns of many categories can have far more features than fit in memory. Those are chosen on about so many cells.
+_MOST_CELLS = 10_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,14 +100,22 @@ def make_basis(rows: Rows, style: str, limit: int | None = None) -> tuple[Basis,
     source, kind, group, setup = (each.astype(np.intp) for each in (source, kind, group, setup))
     fill = np.where(kind == EMPTY, np.nan, fills[source])
     basis = Basis(source, kind, low, high, group, setup, fill, np.zeros(len(low)), np.ones(len(low)))
+    if limit and len(basis) > limit and (step := len(basis) * len(rows.X) // _MOST_CELLS) > 1:
+        related, _ = _standardised(basis, rows.subset(slice(None, None, step)), limit)
+        basis = basis.subset(np.isin(basis.group, related.group))
+    return _standardised(basis, rows, limit or len(basis))
+
+
+def _standardised(basis: Basis, rows: Rows, limit: int) -> tuple[Basis, Floats]:
+    """Without the groups that are constant, or beyond the limit."""
     x = basis.features(rows.X)
     mean, spread = x.mean(axis=1), np.where(np.ptp(x, axis=1) > 0, x.std(axis=1), np.inf)
     # One scale for all indicators, so that a penalty shrinks a rare category's entry the most.
-    scale = np.where(np.isin(kind, (INDICATOR, EMPTY)), 0.5, spread)
+    scale = np.where(np.isin(basis.kind, (INDICATOR, EMPTY)), 0.5, spread)
     x -= mean[:, None]
     x /= scale[:, None]
-    kept = np.isin(group, group[np.isfinite(spread)])
-    return _most_related(replace(basis, mean=mean, scale=scale).subset(kept), x[kept], rows, limit or len(x))
+    kept = np.isin(basis.group, basis.group[np.isfinite(spread)])
+    return _most_related(replace(basis, mean=mean, scale=scale).subset(kept), x[kept], rows, limit)
 
 
 def _number_groups(column: int, x: Floats, style: str) -> list[Group]:

@@ -14,6 +14,8 @@ Teacher = Callable[[Floats], Floats]
 # A lesson has so many rows for each real one, up to a limit in rows and one in cells and answers. The time of teachers
 # and students grows with them.
 _ROWS_FOR_EACH, _MOST_ROWS, _MOST_CELLS = 160, 90_000, 2_500_000
+# A kernel machine and a network see each category as a column of its own, so this many count as a further cell.
+_CATEGORIES_FOR_A_CELL = 10
 # A lesson of amounts is this many times as long. That took a tenth off the operations, and far less with classes.
 _FOR_AMOUNTS = 2.5
 # The real rows are repeated up to the first share of a lesson. Of a large table, a sample makes up the second.
@@ -39,7 +41,7 @@ def lesson_of(teacher: Teacher, X: Floats, n_codes: Ints, random: np.random.Rand
     generator = np.random.default_rng(random.randint(2**31))
     X = X[generator.choice(len(X), min(len(X), int(_MOST_REAL * _MOST_ROWS)), replace=False)]
     importance, n_answers = _importance(teacher, X, generator)
-    n_rows = _length(len(X), X.shape[1], n_answers)
+    n_rows = _length(len(X), X.shape[1] + n_codes.sum() // _CATEGORIES_FOR_A_CELL, n_answers)
     real = X[: max(int(_MOST_REAL * n_rows), 1)]
     copies = max(int(_LEAST_REAL * n_rows) // len(real), 1)
     mixer = Mixer(X[:_MOST_STARTS], n_codes, importance, n_answers > 1, generator)

@@ -61,6 +61,7 @@ _NO_SUMS, _SHORT_SUMS, _LONG_SUMS = (0, 1.0), (4, 0.75), (10, 0.5)
 _VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
 # Taught trees are boosted: a few deep ones with lines for amounts, and many plain ones for two classes. The reserve
 # comes closest to the teacher. Under the fewest trees, a cheaper path is better.
+_FEW_FOR_AMOUNTS = {"fewest": 2, "most": 3, "budget": 33, "terms": 5}
 _BOOSTED_AMOUNTS = {"fewest": 2, "most": 8, "budget": 31, "terms": 5}
 _BOOSTED_CLASSES = {"fewest": 2, "most": 24, "budget": 15, "terms": 0}
 _RESERVE = {"fewest": 24, "most": 48, "budget": 23, "terms": 3}
@@ -146,6 +147,7 @@ def _taught_amounts(problem: Problem) -> list[PathFamily]:
     return [
         *_taught_tree(problem, {"terms": 2 * terms if is_wide else terms}),
         *(_taught_tree(problem, {"terms": terms, "directions": _DIRECTIONS}) if is_wide else []),
+        *_taught_boosting(problem, _FEW_FOR_AMOUNTS),
         *_taught_boosting(problem, _BOOSTED_AMOUNTS, lesson_rows=_BOOSTED_LESSON),
     ]
 
@@ -194,15 +196,15 @@ def _svm(problem: Problem) -> list[Family]:
     return [SampledGrid("", Pipeline([("columns", columns), ("svm", machine)]), points, True, max_rows)]
 
 
-# The quickest come first, which is the order that a time limit follows.
+# The order that a time limit follows: the quickest, and then the one that is most often chosen.
 FAMILIES: dict[str, Callable[[Problem], Sequence[Family]]] = {
     "linear": _linear,
     "tree": _tree,
     "model_tree": _model_tree,
     "scorecard": _scorecard,
+    "distilled": _distilled,
     "boosting": _boosting,
     "mlp": _mlp,
-    "distilled": _distilled,
     "forest": _forest,
     "svm": _svm,
 }

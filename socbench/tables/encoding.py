@@ -15,8 +15,8 @@ from socbench.calculation.rows import Rows, in_pandas, take_rows
 from socbench.calculation.schema import Column, Form, Label, checksum
 from socbench.errors import InputError
 
-# Categories with fewer rows than this, or beyond the most frequent, share a bucket.
-FEWEST_ROWS, MOST_CATEGORIES = 5, 48
+# Categories with fewer rows than this, or beyond the most frequent, share a bucket. A tree's bins hold 255.
+FEWEST_ROWS, MOST_CATEGORIES = 5, 250
 # The share of rows whose category comes only once foretells how many later rows will be new (Good and Turing).
 _NEW_ONES_ARE_ORDINARY = 0.25
 _DAYS_IN_A_YEAR = 365.2425

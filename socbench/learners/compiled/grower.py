@@ -15,6 +15,8 @@ from socbench.learners.compiled.sums import best_sum
 _MINOR_CLASS = 0.015
 # A node is judged again if its split leaves this many times less noise.
 _MUCH_LESS = 4
+# Sorted by their means and cut in two, categories of pure noise gain this much each, in units of one row's error.
+_CHANCE_GAIN = 2 / np.pi
 
 
 @inner
@@ -150,6 +152,8 @@ def _find_split(
         if plan.random_cuts and not is_category:
             cut = _halve(scratch, n, _uniform(plan.seed, node, 2 + n_columns + column))
         gain, n_left, n_filled, gaps_go_left = best_cut(scratch, n, width, kind, is_category, plan, penalty)
+        if is_category and plan.doubts_sets:
+            gain -= _CHANCE_GAIN * max(n_filled - 2, 0) * tree.errors[node, 0] / n_rows
         if gain <= highest * (1 + 1e-9):
             continue
         is_found, highest, tree.column[node] = True, gain, column

@@ -51,6 +51,7 @@ class Plan(NamedTuple):
     random_cuts: bool = False  # and of each, only one random cut
     sample: float = np.inf  # a node of n rows is judged on √n times so many
     seed: int = 0
+    doubts_sets: bool = False  # a split on a set of categories counts only for what it gains beyond chance
     rejudges: bool = False  # the ridge follows the variance that a split leaves. For judged terms, without a sample.
 
 

@@ -6,9 +6,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.arrays import Floats, Ints, floats
 from socbench.learners.base import Path, PathModel, Rows, ladder
 from socbench.learners.basis import Basis, make_basis
+from socbench.learners.linear.design import Design, design_of
 from socbench.learners.networks.network import Network
 from socbench.learners.target import Target, lowering_share
 
@@ -37,17 +38,16 @@ class SparseLinear(PathModel):
         target = rows.target
         if target.width > 1:
             raise ValueError("Only binary classification is supported. Use PrunedNetwork(layers=()) for more classes.")
-        basis, x = make_basis(rows, self.style, _MOST_FEATURES)
-        x = np.vstack([np.ones(x.shape[1]), x])
+        basis, x = design_of(*make_basis(rows, self.style, _MOST_FEATURES))
         groups = [1 + np.flatnonzero(basis.group == group) for group in np.unique(basis.group)]
         chosen, weights = np.zeros(1, dtype=np.intp), target.start()
         for terms in ladder(self.terms, 1.2):
             n_new = min(terms, len(groups)) - len(np.unique(basis.group[chosen[1:] - 1]))
             if n_new:
-                target.adapt(weights[None] @ x[chosen], softness=1.0)
+                target.adapt(x.subset(chosen).scores(weights), softness=1.0)
                 added = _best_groups(basis, x, groups, chosen, weights, target, n_new)
                 chosen = np.append(chosen, added)
-                weights = refit(x[chosen], np.append(weights, np.zeros(len(added))), target)
+                weights = refit(x.subset(chosen), np.append(weights, np.zeros(len(added))), target)
             yield terms, Network(basis.subset(chosen[1:] - 1), [weights[None, 1:]], [weights[:1]])
 
 
@@ -55,20 +55,20 @@ def _penalties(n: int) -> Floats:
     return np.append(1e-9, np.full(n - 1, _PENALTY))
 
 
-def refit(x: Floats, weights: Floats, target: Target) -> Floats:
-    """Newton's method, from these weights. The first row of `x` is all ones."""
+def refit(x: Design, weights: Floats, target: Target) -> Floats:
+    """Newton's method, from these weights. The first feature is all ones."""
     penalties = _penalties(len(x))
 
     def loss_at(weights: Floats, scores: Floats, step: Floats, move: Floats, share: float) -> float:
         return float(target.losses(scores + share * move).sum() + penalties @ (weights + share * step) ** 2 / 2)
 
     for softness in _SOFTNESS[target.loss]:
-        scores = weights[None] @ x
+        scores = x.scores(weights)
         target.adapt(scores, softness)
         [direction], [curvature] = target.newton(scores)
-        pull = x @ direction - penalties * weights
-        step = np.linalg.solve((x * curvature) @ x.T + np.diag(penalties), pull)
-        share = lowering_share(partial(loss_at, weights, scores, step, step @ x))
+        pull = x.totals(direction) - penalties * weights
+        step = floats(np.linalg.solve(x.products(x, curvature) + np.diag(penalties), pull))
+        share = lowering_share(partial(loss_at, weights, scores, step, x.scores(step)))
         weights = weights + share * step
         if target.loss == "log_loss" and (not share or step @ pull < _SETTLED):
             break
@@ -76,19 +76,20 @@ def refit(x: Floats, weights: Floats, target: Target) -> Floats:
 
 
 def _best_groups(
-    basis: Basis, x: Floats, groups: list[Ints], chosen: Ints, weights: Floats, target: Target, n: int
+    basis: Basis, x: Design, groups: list[Ints], chosen: Ints, weights: Floats, target: Target, n: int
 ) -> Ints:
     """The features of the next `n` groups, by the gain that a quadratic model of the loss promises."""
-    [direction], [curvature] = target.newton(weights[None] @ x[chosen])
-    weighted, pull = x * curvature, x @ direction
+    [direction], [curvature] = target.newton(x.subset(chosen).scores(weights))
+    pull = x.totals(direction)
     pull[chosen] -= _penalties(len(chosen)) * weights
     added = np.zeros(0, dtype=np.intp)
-    spread = np.einsum("ij,ij->i", weighted, x) + _PENALTY
-    blocks = {own[0]: weighted[own] @ x[own].T + _PENALTY * np.eye(len(own)) for own in groups if len(own) > 1}
+    spread = x.totals(curvature, power=2) + _PENALTY
+    tables = {own[0]: x.subset(own) for own in groups if len(own) > 1 and own[0] not in chosen}
+    blocks = {first: own.products(own, curvature) + _PENALTY * np.eye(len(own)) for first, own in tables.items()}
     firsts = np.array([own[0] for own in groups])
     for _ in range(n):
         taken = np.append(chosen, added)
-        overlap = x[taken] @ weighted.T
+        overlap = x.subset(taken).products(x, curvature)
         solved = np.linalg.solve(overlap[:, taken] + np.diag(_penalties(len(taken))), overlap)
         left = pull - pull[taken] @ solved
         gain = (left**2 / np.maximum(spread - np.einsum("ij,ij->j", overlap, solved), _PENALTY))[firsts]

@@ -60,7 +60,7 @@ def _column_share(rows: Rows) -> float:
 def _boosted(engine: Engine, rows: Rows, rate: float) -> Iterator[Tree]:
     target = rows.target.subset(slice(None))
     scores = np.repeat(target.start()[:, None], len(rows.X), axis=1)
-    plan = Plan(2 * _DEPTH, _LEAVES, _LEAF_ROWS, column_share=_column_share(rows), sample=_SAMPLE)
+    plan = Plan(2 * _DEPTH, _LEAVES, _LEAF_ROWS, column_share=_column_share(rows), sample=_SAMPLE, doubts_sets=True)
     while True:
         tree, leaves, _ = newton_tree(engine, target, scores, plan._replace(seed=rows.random.randint(2**31)), _SOFTNESS)
         tree = _lean(tree, rate)

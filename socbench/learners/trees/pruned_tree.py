@@ -36,7 +36,9 @@ class PrunedTree(PathModel):
         y = target.by_class if is_class else target.y
         y = y.clip(*np.quantile(y, [_EXTREMES, 1 - _EXTREMES])) if self.loss == "absolute_error" else y
         # With class weights, the lightest rows count as one.
-        plan = Plan(2 * self.depth, len(rows.X), self.min_leaf * target.weight.min(), by_entropy=is_class)
+        plan = Plan(
+            2 * self.depth, len(rows.X), self.min_leaf * target.weight.min(), by_entropy=is_class, doubts_sets=True
+        )
         grown = engine.grow(y, target.weight, plan)
         for depth in ladder(self.depth, 1.15):
             part = engine.pruned(grown, 2 * depth, price=0)

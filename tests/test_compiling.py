@@ -4,7 +4,6 @@ import os
 import pickle
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -82,7 +81,7 @@ for name in suiting(2):
     model = model_of(name, loss="log_loss", categorical=(1, 4, 6))
     print(name, fitted_on_raw(model, X, y > 0).predict_proba(X).tolist())
 """
-    variables = {"NUMBA_CACHE_DIR": str(tmp_path / "kept"), "PYTHONPATH": str(Path(__file__).parent)}
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path / "kept"), "PYTHONPATH": os.pathsep.join(sys.path)}
     (compiled, notice), (loaded, silence) = (start(script, **variables).communicate() for _ in range(2))
     assert "is compiling" in notice
     assert not silence

@@ -7,6 +7,7 @@ import threading
 from dataclasses import dataclass
 from pathlib import Path
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -120,13 +121,16 @@ def small_school(monkeypatch):
     """The search is on trial here, and not the learners."""
     for each in vars(SEEN).values():
         each.clear()
-    for name in list(FAMILIES):
-        monkeypatch.delitem(FAMILIES, name)
-    monkeypatch.setitem(FAMILIES, "tree", pupils("tree", 2, taught=False))
-    monkeypatch.setitem(FAMILIES, "pupil", pupils("pupil", 5, taught=True))
-    monkeypatch.setitem(FAMILIES, "late", pupils("late", 1, taught=False))
     monkeypatch.setattr("socbench.search.reference.Reference", SmallReference)
     monkeypatch.setattr("socbench.search.reference.lesson_of", small_lesson)
+    families = {
+        "tree": pupils("tree", 2, taught=False),
+        "pupil": pupils("pupil", 5, taught=True),
+        "late": pupils("late", 1, taught=False),
+    }
+    # Unlike monkeypatch, this puts the real ones back in their order.
+    with mock.patch.dict(FAMILIES, families, clear=True):
+        yield
 
 
 def search(candidates=None, **options):
@@ -166,6 +170,16 @@ def test_where_it_is_a_candidate_and_where_it_teaches(candidates, is_listed, n_f
     assert fitted.reference_["id"] == "reference()" if is_listed else fitted.reference_ is None
 
 
+@pytest.fixture
+def with_reserve():
+    usual = FAMILIES["pupil"]
+
+    def reserve(problem):
+        return PathFamily("", Pupil(**problem.options, taught=True), {"min_leaf": 1}, is_reserve=True)
+
+    FAMILIES["pupil"] = lambda problem: [*usual(problem), reserve(problem)]
+
+
 @pytest.mark.parametrize(
     ("options", "is_called_up"),
     [
@@ -175,14 +189,24 @@ def test_where_it_is_a_candidate_and_where_it_teaches(candidates, is_listed, n_f
         ({"max_drop": 0.02, "candidates": ["tree", "pupil"]}, False),
     ],
 )
-def test_the_reserve_is_tried_only_where_nothing_else_comes_near_it(options, is_called_up, monkeypatch):
-    usual = FAMILIES["pupil"]
-    reserve = lambda problem: PathFamily("", Pupil(**problem.options, taught=True), {"min_leaf": 1}, is_reserve=True)  # noqa: E731
-    monkeypatch.setitem(FAMILIES, "pupil", lambda problem: [*usual(problem), reserve(problem)])
+@pytest.mark.usefixtures("with_reserve")
+def test_the_reserve_is_tried_only_where_nothing_else_comes_near_it(options, is_called_up):
     results = search(**options).fit(X, y).results_
     own = results[results["id"].str.contains("min_leaf=1")]
     assert ("ok" in set(own["status"])) == (not own.empty) == is_called_up
     assert len(SEEN.made) <= FOLDS.n_splits + 1
+
+
+@pytest.mark.usefixtures("with_reserve")
+@pytest.mark.parametrize(
+    ("is_class", "times_the_gap", "is_called_up"), [(False, 1.5, False), (True, 1.5, True), (True, 2.5, False)]
+)
+def test_classes_get_the_reserve_within_half_of_the_drop(is_class, times_the_gap, is_called_up):
+    X, y = make_friedman1(400, 5, noise=0.1, random_state=0)
+    y = y > np.median(y) if is_class else y
+    gap = search(max_drop=100).fit(X, y).results_.query("family != 'reference'")["drop"].min()
+    results = search(max_drop=times_the_gap * gap).fit(X, y).results_
+    assert results["id"].str.contains("min_leaf=1").any() == is_called_up
 
 
 def test_no_lesson_is_made_for_pupils_that_were_dropped():
@@ -305,7 +329,7 @@ def test_a_table_of_polars_stays_one():
 
 def test_my_pipeline_with_any_number_of_jobs(monkeypatch):
     monkeypatch.undo()
-    monkeypatch.setitem(FAMILIES, "pupil", lambda problem: problem.paths(PrunedTree, 2, taught=True))
+    FAMILIES["pupil"] = lambda problem: problem.paths(PrunedTree, 2, taught=True)
     table = messy(0)[["single", "zip", "grade"]]
     columns = make_column_transformer((OneHotEncoder(), ["zip", "grade"]), remainder=StandardScaler())
     mine, target = make_pipeline(columns, LinearRegression()), table["single"] + (table["zip"] == 20095)

@@ -59,8 +59,9 @@ _TERMS_FOR_AMOUNTS, _TERMS_FOR_CLASSES, _WIDE, _DIRECTIONS = 6, 4, 40, 2
 _NO_SUMS, _SHORT_SUMS, _LONG_SUMS = (0, 1.0), (4, 0.75), (10, 0.5)
 # Of over two classes, so many taught trees vote, with sums of so many terms, within the operations of so many levels.
 _VOTERS, _VOTERS_TERMS, _VOTERS_LEVELS = 5, 6, 30
-# Taught trees are boosted: a few deep ones with lines for amounts, and many plain ones for two classes. The reserve
-# comes closest to the teacher. Under the fewest trees, a cheaper path is better.
+# Taught trees are boosted: a few deep ones with lines for amounts, and many plain ones for two classes. Where they
+# are fewer, each stores more and so gets further for its operations. The reserve comes closest to the teacher. Under
+# the fewest trees, a cheaper path is better.
 _FEW_FOR_AMOUNTS = {"fewest": 2, "most": 3, "budget": 33, "terms": 5}
 _BOOSTED_AMOUNTS = {"fewest": 2, "most": 8, "budget": 31, "terms": 5}
 _BOOSTED_CLASSES = {"fewest": 2, "most": 24, "budget": 15, "terms": 0}

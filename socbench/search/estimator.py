@@ -43,6 +43,9 @@ from socbench.tables.copies import with_copies
 
 # The rest of a time limit is left for the refit.
 _SEARCHING_SHARE = 0.85
+# The reference of classes takes up to a million operations. So it should have a cheaper rival even at this share of
+# `max_drop`, for a user who then chooses more strictly.
+_NEAR_FOR_CLASSES = 0.5
 
 
 def _choice_has(method: str) -> Any:
@@ -333,7 +336,8 @@ class TradeoffSearchCV(BaseEstimator):
 
     def _has_only_the_reference(self, results: pd.DataFrame) -> bool:
         """Whether nothing cheaper comes near it, whatever the budgets."""
-        limits = Limits(self.max_drop, confidence=self.confidence)
+        share = _NEAR_FOR_CLASSES if self.task_ == "classification" else 1
+        limits = Limits(share * self.max_drop, confidence=self.confidence)
         if not ((results["family"] == REFERENCE) & (results["status"] == "ok")).any():
             return False
         comparison = self._comparison

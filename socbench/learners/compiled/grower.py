@@ -17,6 +17,8 @@ _MINOR_CLASS = 0.015
 _MUCH_LESS = 4
 # Sorted by their means and cut in two, categories of pure noise gain this much each, in units of one row's error.
 _CHANCE_GAIN = 2 / np.pi
+# A set keeps this share of its gain even so: columns that matter only together gain no more than chance at first.
+_LAST_RESORT = 0.01
 
 
 @inner
@@ -153,7 +155,8 @@ def _find_split(
             cut = _halve(scratch, n, _uniform(plan.seed, node, 2 + n_columns + column))
         gain, n_left, n_filled, gaps_go_left = best_cut(scratch, n, width, kind, is_category, plan, penalty)
         if is_category and plan.doubts_sets:
-            gain -= _CHANCE_GAIN * max(n_filled - 2, 0) * tree.errors[node, 0] / n_rows
+            by_chance = _CHANCE_GAIN * max(n_filled - 2, 0) * tree.errors[node, 0] / n_rows
+            gain = max(gain - by_chance, _LAST_RESORT * gain)
         if gain <= highest * (1 + 1e-9):
             continue
         is_found, highest, tree.column[node] = True, gain, column

@@ -1,5 +1,8 @@
 """How the suite is put together: its order, its parameters and its reports. Its fixtures are in fixtures.py."""
 
+from importlib import import_module
+from importlib.util import find_spec
+
 import pytest
 from expectations import PRINTED, on
 from fixtures import LINEUP, gate_results, lineup, n_jobs, studies, study, trained  # noqa: F401
@@ -15,6 +18,7 @@ ON_REQUEST = {
     "peers": "compare the search with a grid search and Optuna, and the model tree with Cubist",
     "mnist": "search the real MNIST",
     "alarms": "measure the gate's false alarms and catches",
+    "modern": "the paper's part, with LightGBM, XGBoost, nearest neighbours and naive Bayes in its tables",
 }
 MARKERS = {
     "every_dataset": "run for each data set's `name`, also those that plugins add",
@@ -23,11 +27,19 @@ MARKERS = {
 }
 
 
+def wants_modern(config):
+    return "modern" in config.option.markexpr.replace("not modern", "")
+
+
 def pytest_configure(config):
     for name, meaning in MARKERS.items():
         config.addinivalue_line("markers", f"{name}: {meaning}")
     for name, meaning in ON_REQUEST.items():
         config.addinivalue_line("markers", f"{name}: {meaning}; runs only with -m {name}")
+    if wants_modern(config):
+        if not (find_spec("lightgbm") and find_spec("xgboost")):
+            raise pytest.UsageError('-m modern needs LightGBM and XGBoost: pip install "socbench[modern]"')
+        config.pluginmanager.register(import_module("modern"))
     # A plain `-n 2` would scatter a pair's tests, and train it on both workers.
     if getattr(config.option, "dist", None) == "load":
         config.option.dist = "loadgroup"
@@ -73,6 +85,12 @@ def pytest_generate_tests(metafunc):
             if family in marker.kwargs.get("only", [family]) and family not in marker.kwargs.get("without", [])
         ]
         metafunc.parametrize(("name", "family"), pairs)
+
+
+def pytest_itemcollected(item):
+    # The added families are compared with the paper's own, so those run too.
+    if wants_modern(item.config) and item.path.parent.name == "paper":
+        item.add_marker("modern")
 
 
 def pytest_collection_modifyitems(config, items):

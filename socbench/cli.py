@@ -103,7 +103,7 @@ def _parser() -> ArgumentParser:
     explain = _command(commands, "explain", "saved_model.explain", "show a saved model's rules, or one row's steps")
     export = _command(commands, "export", "export.export", "write a saved model as Python or C")
     for each in (predict, explain, export):
-        each.add_argument("model", type=Path, help="a model.json")
+        each.add_argument("model", type=Path, help="a model.json, a LightGBM text file or an XGBoost JSON file")
     predict.add_argument("--proba", action="store_true", help="add each class's probability")
     predict.add_argument("--id", default=[], metavar="COL", help="copy these columns to the output", **_MANY)
     predict.add_argument("--strict", action="store_true", help="refuse a cell that is unlike any in training")

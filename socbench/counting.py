@@ -13,7 +13,8 @@ from socbench.exports.python import python_source
 from socbench.exports.rules import rules_of
 from socbench.exports.worked_row import worksheet_of
 from socbench.exports.worksheet import Worksheet
-from socbench.files import read_versioned, write_atomically
+from socbench.files import parse_versioned, write_atomically
+from socbench.readers.boosters.files import read_booster_file
 
 
 def calculation_of(model: Any, **options: bool) -> Calculation:
@@ -77,5 +78,7 @@ def save(model: Any, path: str | PathLike[str]) -> None:
 
 
 def load(path: str | PathLike[str]) -> Calculation:
-    """Read a saved model. This runs no code from the file, and needs no scikit-learn."""
-    return read_versioned(Path(path), "a socbench model", FORMAT_VERSION, from_document)
+    """Read a saved model, LightGBM's text or XGBoost's JSON. This runs no code from the file, and needs only NumPy."""
+    content = Path(path).read_bytes()
+    booster = read_booster_file(Path(path), content)
+    return booster or parse_versioned(content, str(path), "a socbench model", FORMAT_VERSION, from_document)

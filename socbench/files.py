@@ -10,6 +10,8 @@ from typing import Any, TypeVar
 from socbench.errors import InputError
 
 T = TypeVar("T")
+# What reading a damaged file can raise.
+DAMAGE = (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError)
 
 
 def write_atomically(path: Path, content: str | bytes) -> None:
@@ -42,6 +44,11 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"Cannot write to {folder}: {error.strerror}.") from error
 
 
+def damaged(origin: str, what: str, error: Exception) -> InputError:
+    cause = f"it has no {error}" if isinstance(error, KeyError) else error
+    return InputError(f"{origin} is damaged or is not {what}: {cause}")
+
+
 def read_versioned(path: Path, what: str, newest: int, build: Callable[[dict[str, Any]], T]) -> T:
     """Build an object from a JSON file that carries a `format_version`."""
     return parse_versioned(path.read_bytes(), str(path), what, newest, build)
@@ -54,8 +61,7 @@ def parse_versioned(content: bytes, origin: str, what: str, newest: int, build: 
         if version in range(1, newest + 1):
             return build(document)
         is_newer = version > newest
-    except (ArithmeticError, AttributeError, LookupError, RecursionError, TypeError, ValueError) as error:
-        cause = f"it has no {error}" if isinstance(error, KeyError) else error
-        raise InputError(f"{origin} is damaged or is not {what}: {cause}") from error
+    except DAMAGE as error:
+        raise damaged(origin, what, error) from error
     advice = "Upgrade socbench." if is_newer else "It is damaged."
     raise InputError(f"{origin} has format version {version}, and this release reads up to {newest}. {advice}")

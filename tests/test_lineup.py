@@ -6,7 +6,7 @@ import pytest
 from scipy.sparse import csr_array
 from sklearn.linear_model import Lasso, LogisticRegression, Ridge
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import PolynomialFeatures, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.tree import ExtraTreeRegressor
 
 from socbench.errors import InputError
@@ -87,7 +87,7 @@ def test_any_form_of_a_table_gives_the_same_results(loaded, protocol):
 
 def test_every_step_of_a_pipeline_counts():
     lineup = Lineup()
-    steps = {"scaled": StandardScaler(), "unreadable": PolynomialFeatures()}
+    steps = {"scaled": StandardScaler(), "unreadable": FunctionTransformer(np.cbrt)}
     lineup.add_estimators(
         "mine", "regression", {key: (make_pipeline(each, Ridge()), {}) for key, each in steps.items()}
     )

@@ -10,7 +10,7 @@ from scipy.sparse import csr_matrix
 from sklearn import ensemble, linear_model, svm
 from sklearn.base import BaseEstimator, RegressorMixin, is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor, make_column_transformer
-from sklearn.decomposition import PCA
+from sklearn.decomposition import PCA, KernelPCA
 from sklearn.dummy import DummyClassifier
 from sklearn.exceptions import NotFittedError
 from sklearn.feature_selection import RFE, SelectFromModel
@@ -18,7 +18,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.impute import SimpleImputer
 from sklearn.metrics import f1_score, make_scorer
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import RadiusNeighborsRegressor
 from sklearn.neural_network import MLPClassifier, MLPRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import (
@@ -27,7 +27,6 @@ from sklearn.preprocessing import (
     MinMaxScaler,
     OneHotEncoder,
     OrdinalEncoder,
-    PowerTransformer,
     StandardScaler,
 )
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
@@ -313,14 +312,14 @@ class Renamed(Ridge):
 @pytest.mark.parametrize(
     ("model", "target", "named"),
     [
-        (KNeighborsRegressor(), y, "KNeighborsRegressor has no reader.*model_reader.register"),
-        (make_pipeline(PowerTransformer(), Ridge()), y, "PowerTransformer has no reader.*step_reader.register"),
+        (RadiusNeighborsRegressor(), y, "RadiusNeighborsRegressor has no reader.*model_reader.register"),
+        (make_pipeline(KernelPCA(), Ridge()), y, "KernelPCA has no reader.*step_reader.register"),
         (make_pipeline(StandardScaler(), Doubled()), y, "Doubled overrides Ridge.predict"),
         (svm.SVC(kernel=lambda a, b: a @ b.T), labels, "kernel '<lambda>'"),
         (svm.SVC(break_ties=True), y.round().clip(2, 4), "break_ties"),
         (make_pipeline(FunctionTransformer(np.abs), Ridge()), y, "absolute"),
         (make_pipeline(SimpleImputer(missing_values=0), Ridge()), y, "missing_values=0"),
-        (TransformedTargetRegressor(transformer=PowerTransformer()), y, "PowerTransformer"),
+        (TransformedTargetRegressor(transformer=PCA()), y, "the transformer PCA"),
         (DummyClassifier(strategy="uniform"), labels, "uniform"),
         (ensemble.GradientBoostingRegressor(init=Ridge(), n_estimators=2), y, "init=Ridge"),
         (GridSearchCV(Ridge(), {}, refit=False), y, "refit=False"),

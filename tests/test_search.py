@@ -23,7 +23,7 @@ from sklearn.exceptions import FitFailedWarning, NotFittedError
 from sklearn.linear_model import LinearRegression, LogisticRegression, Ridge
 from sklearn.metrics import get_scorer, log_loss, make_scorer, mean_squared_error
 from sklearn.model_selection import GridSearchCV, KFold, ShuffleSplit, TimeSeriesSplit, cross_val_score
-from sklearn.neighbors import KNeighborsRegressor
+from sklearn.neighbors import RadiusNeighborsRegressor
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import NuSVC
@@ -246,8 +246,8 @@ def test_failures_are_rows_unless_all_fail():
     assert len(caught) == 1
     assert results.loc["NuSVC(nu=0.5)", "status"] == "failed"
     assert "infeasible" in results.loc["NuSVC(nu=0.5)", "reason"]
-    with pytest.raises(NoCandidateError, match="KNeighborsRegressor has no reader"):
-        search([(KNeighborsRegressor(), {})]).fit(X, y)
+    with pytest.raises(NoCandidateError, match="RadiusNeighborsRegressor has no reader"):
+        search([(RadiusNeighborsRegressor(radius=1e9), {})]).fit(X, y)
 
 
 @pytest.mark.parametrize(

@@ -17,7 +17,7 @@ from types import FunctionType
 import numpy as np
 import pytest
 
-CALL_PRICES = {"_exp": 1, "_log": 1, "_log1p": 2, "_expm1": 2, "math.tanh": 9, "_square": 1}
+CALL_PRICES = {"_exp": 1, "_log": 1, "_log1p": 2, "_expm1": 2, "math.tanh": 9, "_square": 1, "_sqrt": 1, "abs": 1}
 # The compiler wants a place for each new node, and any will do.
 _AT = {"lineno": 1, "col_offset": 0}
 
@@ -88,6 +88,16 @@ class Meter(ast.NodeTransformer):
         return self.paid(CALL_PRICES.get(name, 0), self.generic_visit(node))
 
 
+class Compared:
+    """A number that can only be compared, and pays for that and for the branch."""
+
+    def __init__(self, value, paid):
+        self.value, self.paid = value, paid
+
+    def __lt__(self, other):
+        return self.paid(2, self.value < other.value)
+
+
 class CountedModule:
     def __init__(self, source):
         tree = ast.parse(source)
@@ -97,6 +107,9 @@ class CountedModule:
         # The helpers' guards against overflow are free, so they get Python's own `min`.
         for name in CALL_PRICES.keys() & self.names.keys():
             self.names[name] = FunctionType(self.names[name].__code__, {"math": math})
+        if "_smallest" in self.names:
+            smallest = FunctionType(self.names["_smallest"].__code__, {})
+            self.names["_smallest"] = lambda x, *rest: smallest([Compared(each, self.paid) for each in x], *rest)
 
     total = 0
 

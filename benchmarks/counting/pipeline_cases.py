@@ -1,6 +1,7 @@
 """docs/counting.md, "How exact it is", as whole fitted pipelines, with the rows that are hardest for them."""
 
 import math
+import re
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -8,15 +9,18 @@ import numpy as np
 import pandas as pd
 from counting.pipelines import (
     MODELS,
+    NOT_INSTALLED,
     NUMBERS,
     SPARSE,
     TEXTS,
     awkward_table,
     bins,
     components,
+    expanders,
     imputers,
     one_of,
     scalers,
+    spreaders,
     target,
     texts,
 )
@@ -28,10 +32,10 @@ from sklearn.base import is_classifier
 from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.feature_selection import SelectKBest, VarianceThreshold, f_classif, f_regression
 from sklearn.frozen import FrozenEstimator
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.linear_model import SGDClassifier
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV
-from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.pipeline import Pipeline, make_pipeline, make_union
 from sklearn.svm import SVC
 
 # On some processors NumPy has a log of its own, whose last bit can differ from the C library's in the exports.
@@ -49,6 +53,7 @@ class Case(NamedTuple):
     may_be_refused_for: list[str]  # any other refusal is a failure
     has_rows_on_edges: bool  # bins and histogram boosting take their edges from the training rows
     has_one_longest_path: bool  # one tree at most, and no bin that takes more halvings than another
+    tolerance: float  # of an answer, as a share of it
     on_rounding: str  # NumPy's setting for underflow and the like
 
 
@@ -80,8 +85,15 @@ number_steps = steps(
     nothing | bends,
     scalers | bins | steps(scalers, bins) | steps(standard, components, nothing | bins),
 )
-with_gaps = steps(nothing | scalers, nothing | bends)
-KINDS_THAT_TAKE_GAPS = ("tree", "forest", "histogram_boosting")
+with_gaps = steps(nothing | scalers, nothing | bends | spreaders)
+KINDS_THAT_TAKE_GAPS = ("tree", "forest", "histogram_boosting", "lightgbm", "xgboost")
+# Their exports have branches in more than one place.
+KINDS_OF_MANY_PATHS = ("bayes", "neighbours", "committee", "stack", "lightgbm", "xgboost")
+curves = steps(
+    standard,
+    imputers | steps(spreaders, imputers) | st.builds(make_union, imputers, one_of(MissingIndicator, features=["all"])),
+    spreaders | expanders,
+)
 WRAPPERS = ("passthrough", "target", "nested", "frozen", "search")
 
 # Each narrows some of the arguments of `cases`, so that a few examples are sure to meet the hazard.
@@ -97,6 +109,8 @@ HAZARDS = {
         "kind": choice("histogram_boosting"),
     },
     "bends_before_bins": {"numbers": steps(imputers, scalers, bends, bins), "kind": choice("linear_regressor")},
+    "curves_before_lines": {"numbers": curves, "kind": choice("linear_regressor", "linear_classifier", "mlp")},
+    "curves_before_others": {"numbers": curves, "kind": choice("tree", "svm", "neighbours", "committee")},
     "zeros_before_logs": {
         "numbers": steps(nothing | one_of(pre.MinMaxScaler), function(np.log)),
         "more_numbers": choice(["visits"]),
@@ -140,7 +154,7 @@ HAZARDS = {
     },
 }
 USUAL = {
-    "kind": choice(*MODELS),
+    "kind": choice(*(kind for kind in MODELS if kind not in NOT_INSTALLED)),
     "more_numbers": st.lists(choice("visits", "flat", "blank"), unique=True),
     "categories": texts,
     "more_categories": choice(None, "grade", "member", "floor"),
@@ -192,9 +206,13 @@ def cases(draw, numbers=None, last=None, **narrowed):
         X = X.astype(dict.fromkeys(names, float))
     is_ensemble = getattr(getattr(last, "regressor", last), "n_estimators", 1) > 1 or hasattr(last, "max_bins")
     has_one_longest_path = not is_ensemble and all(getattr(step, "n_bins", 2) == 2 for step in numbers)
+    is_curved = re.search("Quantile|Power|Spline|Normalizer|Binarizer", repr([numbers, last]))
+    has_one_longest_path &= not is_curved and drawn["kind"] not in KINDS_OF_MANY_PATHS
+    # XGBoost adds up its leaves in single precision.
+    tolerance = 1e-5 if "XGB" in repr(last) else 1e-7
     on_rounding = draw(choice("warn", "raise"))
     causes = _causes_for_refusal(drawn, last, is_binned)
-    return Case(model, pipeline, X, causes, is_binned, has_one_longest_path, on_rounding)
+    return Case(model, pipeline, X, causes, is_binned or bool(is_curved), has_one_longest_path, tolerance, on_rounding)
 
 
 def _narrowed(numbers, dtype):
@@ -255,6 +273,8 @@ def _causes_for_refusal(drawn, last, is_binned):
 
 
 _INVERSES = {
+    "empty_at": lambda x, c: x,
+    "empty_within": lambda x, c: x,
     "fill": lambda x, c: x,
     "at_least": lambda x, c: x,
     "at_most": lambda x, c: x,
@@ -277,7 +297,7 @@ def with_rows_at_thresholds(case, loaded):
     # After a log, a bin's edge is moved by a hair, so that the last bit decides no training row's side.
     inverses = _INVERSES | (_INVERSES_OF_LOGS if _LOGS_AGREE and not case.has_rows_on_edges else {})
     for step in loaded.steps:
-        if getattr(step, "function", None) in inverses:
+        if getattr(step, "function", None) in inverses and step.operands is None:
             for place, slot in enumerate(step.outputs.tolist()):
                 sources[slot] = step.inputs[place], inverses[step.function], step.constant(place)
         elif hasattr(step, "edges"):

@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 from counting.export_oracle import CountedModule, run_c
 from counting.pipeline_cases import HAZARDS, cases, unless_scikit_learn_refuses, with_rows_at_thresholds
-from counting.pipelines import MODELS, kernels, networks, one_of, seeded
+from counting.pipelines import MODELS, NOT_INSTALLED, kernels, networks, one_of, seeded
 from hypothesis import event, given, settings
 from hypothesis import strategies as st
 from sklearn.base import is_classifier
+from sklearn.ensemble import ExtraTreesClassifier, RandomForestClassifier
 from sklearn.model_selection import FixedThresholdClassifier
 from sklearn.neural_network import MLPRegressor
 from sklearn.svm import SVR, NuSVR
@@ -38,25 +39,39 @@ def fewer(share):
     return settings(max_examples=max(settings().max_examples // share, 1))
 
 
+def with_its_library(kind):
+    return pytest.param(kind, marks=pytest.mark.skipif(kind in NOT_INSTALLED, reason=f"needs {kind}"))
+
+
 def checker(case, X):
     """A function that asserts that answers, and any probabilities, are the model's."""
     model = case.model
     with unless_scikit_learn_refuses():
         expected = model.predict(X)
+    is_settled, tolerance = ~has_equally_near_neighbours(case.pipeline, X), case.tolerance
     if not is_classifier(model):
-        return lambda answers, _: np.testing.assert_allclose(answers, expected, rtol=1e-7, atol=1e-8)
+        close = {"desired": expected[is_settled], "rtol": tolerance, "atol": tolerance / 10}
+        return lambda answers, _: np.testing.assert_allclose(np.asarray(answers)[is_settled], **close)
     shares = model.predict_proba(X) if hasattr(model, "predict_proba") else None
-    is_clear = ~is_tied(case, X, shares)
+    is_clear = is_settled & ~is_tied(case, X, shares)
 
     def check(answers, probabilities):
         assert (np.asarray(answers) == expected)[is_clear].all()
         assert (probabilities is None) == (shares is None)
         if shares is not None:
             # Where every class's sigmoid underflows, scikit-learn has nothing to share out.
-            is_given = np.isfinite(shares).all(axis=1)
-            np.testing.assert_allclose(np.asarray(probabilities)[is_given], shares[is_given], rtol=1e-6, atol=1e-8)
+            is_given = np.isfinite(shares).all(axis=1) & is_settled
+            np.testing.assert_allclose(np.asarray(probabilities)[is_given], shares[is_given], 10 * tolerance, tolerance)
 
     return check
+
+
+def has_equally_near_neighbours(pipeline, X):
+    """The rows for which two tie for the last place. scikit-learn's choice then depends on how it searched."""
+    if not hasattr(last := pipeline[-1], "kneighbors"):
+        return np.zeros(len(X), dtype=bool)
+    distances, _ = last.kneighbors(pipeline[:-1].transform(X), last.n_neighbors + 1)
+    return np.isclose(*distances.T[-2:], rtol=1e-9, atol=1e-6)
 
 
 def is_tied(case, X, shares):
@@ -66,9 +81,13 @@ def is_tied(case, X, shares):
         margin = shares[:, int(model.pos_label != model.classes_[0])] - model.threshold
         # A cutoff of 0 or 1 is met exactly, where the probability saturates.
         return (abs(margin) < ROUNDING) & (model.threshold not in (0, 1))
-    if hasattr(model, "decision_function"):
+    if hasattr(model, "decision_function") and not hasattr(case.pipeline[-1], "estimators_features_"):
         scores = model.decision_function(X)
         return abs(scores if scores.ndim == 1 else lead(scores)) < ROUNDING
+    if shares is None:
+        return np.zeros(len(X), dtype=bool)
+    if not isinstance(case.pipeline[-1], DecisionTreeClassifier | RandomForestClassifier | ExtraTreesClassifier):
+        return lead(shares) < max(ROUNDING, case.tolerance - 1e-7)
     # Shares that are exactly equal go to the first class, unless rounding made them equal.
     is_close, is_equal = lead(shares) < ROUNDING, lead(shares) == 0
     return is_close & (~is_equal | adds_fractions(case.pipeline, X)) if is_equal.any() else is_close
@@ -124,7 +143,7 @@ def assert_exact(case, path):
     check(*run_c(c, rows, model.classes_ if is_classifier(model) else None))
 
 
-@pytest.mark.parametrize("kind", MODELS)
+@pytest.mark.parametrize("kind", [with_its_library(kind) for kind in MODELS])
 @fewer(6)
 @given(data=st.data())
 def test_file_and_exports_predict_alike_within_the_count(kind, data, tmp_path):

@@ -8,7 +8,8 @@ from socbench.calculation.decision import Decision
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Column
-from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
+from socbench.calculation.smallest import Smallest
+from socbench.calculation.steps import FUNCTIONS, OF_TWO_VALUES, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees, number_inputs
 
 _HIGHEST_POWER, _MOST_VALUES = 1000, 10**8
@@ -60,7 +61,10 @@ def _check_step(step: Step, n_codes: CodeCounts) -> None:
     require(is_new and 0 <= min(outputs) <= max(outputs) < _MOST_VALUES, "a step's outputs are misnumbered")
     if isinstance(step, Map):
         require(step.function in FUNCTIONS and step.inputs.shape == step.outputs.shape, "a function is wrong")
-        shapes = [(1,), step.inputs.shape] if FUNCTIONS[step.function].takes_constant else [(0,)]
+        if step.operands is not None:
+            require(step.function in OF_TWO_VALUES and step.operands.shape == step.inputs.shape, "a function is wrong")
+        takes_constant = FUNCTIONS[step.function].takes_constant and step.operands is None
+        shapes = [(1,), step.inputs.shape] if takes_constant else [(0,)]
         require(step.constants.shape in shapes, "a function has the wrong constants")
         require(step.function != "power" or step.constants.item() in range(_HIGHEST_POWER), "a power is wrong")
     elif isinstance(step, Bins):
@@ -69,6 +73,10 @@ def _check_step(step: Step, n_codes: CodeCounts) -> None:
         _check_formulas(step.formulas, len(outputs), n_codes)
     elif isinstance(step, Trees):
         _check_trees(step, n_codes)
+    elif isinstance(step, Smallest):
+        require(step.table.ndim == 2 and len(step.table) == len(step.inputs), "a table does not match its values")
+        is_whole = len(outputs) == step.n_kept * (1 + step.table.shape[1])
+        require(is_whole and step.n_kept <= len(step.inputs), "the wrong number of values is kept")
     _check_numbers(number_inputs(step), n_codes)
     n_codes.update(dict.fromkeys(outputs, len(step.edges) + 1 if isinstance(step, Bins) else 0))
 
@@ -76,6 +84,8 @@ def _check_step(step: Step, n_codes: CodeCounts) -> None:
 def _check_formulas(formulas: Formulas, n: int, n_codes: CodeCounts) -> None:
     require(formulas.weights.shape == (n, len(formulas.inputs)), "weights are missing")
     require(formulas.bias is None or formulas.bias.shape == (n,), "intercepts are missing")
+    require(not (formulas.squared and formulas.absolute) and 0 <= formulas.exact <= n, "distances are wrong")
+    require(not formulas.exact or (formulas.are_distances and formulas.bias is None), "distances are wrong")
     shapes = [(n, n_codes.get(slot) or -1) for slot in formulas.coded.tolist()]
     require([table.shape for table in formulas.tables] == shapes, "a table does not match its column")
 
@@ -90,9 +100,11 @@ def _check_trees(trees: Trees, n_codes: CodeCounts) -> None:
         require(trees.width == n_outputs and (n_outputs == 1 or trees.is_one_tree), "the trees' base is missing")
     require(trees.base is None or trees.base.shape == (n_outputs,), "the trees' base is wrong")
     require(trees.bounds is None or (trees.bounds.shape, trees.width) == ((n, 2), 1), "bounds are missing")
+    if trees.fallback is not None:
+        require(trees.slopes and (trees.fallback.shape, trees.width) == ((n,), 1), "a linear leaf is wrong")
     if trees.slopes is not None:
         _check_formulas(trees.slopes, n * trees.width, n_codes)
-        require(trees.slopes.bias is None and not trees.slopes.squared, "a linear leaf is wrong")
+        require(trees.slopes.bias is None and not trees.slopes.are_distances, "a linear leaf is wrong")
 
 
 def _check_nodes(nodes: Nodes, n_codes: CodeCounts) -> None:
@@ -116,7 +128,7 @@ def _check_nodes(nodes: Nodes, n_codes: CodeCounts) -> None:
     if nodes.sum_index is not None and (sums := nodes.sums) is not None:
         require(-1 <= nodes.sum_index.min() <= nodes.sum_index.max() < len(sums), "sums are missing")
         _check_formulas(sums, len(sums), n_codes)
-        require(sums.bias is None and not sums.squared and not sums.dense, "a split's sum is wrong")
+        require(sums.bias is None and not sums.are_distances and not sums.dense, "a split's sum is wrong")
         require(not np.isin(nodes.sum_splits, nodes.set_splits).any(), "a split has both a sum and a set")
 
 

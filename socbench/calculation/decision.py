@@ -63,6 +63,7 @@ class Probability:
     factor: float
     steps: list[Step]
     positive: int = 1  # of two classes, the one whose probability is shown
+    undivided: bool = False  # the links are the probabilities as they stand, without a division by their sum
 
     @np.errstate(under="ignore")
     def of(self, scores: Floats) -> Floats:
@@ -73,4 +74,4 @@ class Probability:
             scores = sigmoid(scores)
         if scores.shape[1] == 1:
             return np.column_stack([1 - scores, scores])
-        return np.asarray(scores / scores.sum(axis=1, keepdims=True))
+        return scores if self.undivided else np.asarray(scores / scores.sum(axis=1, keepdims=True))

@@ -12,16 +12,20 @@ from socbench.calculation.arrays import Bools, Floats, Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.checks import check_calculation, require
 from socbench.calculation.schema import Label
+from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 
 FORMAT_VERSION = 2
-_STEPS = {"map": Map, "bins": Bins, "sums": Sums, "trees": Trees}
+_STEPS = {"map": Map, "bins": Bins, "sums": Sums, "trees": Trees, "smallest": Smallest}
 _STEP_NAMES: dict[type, str] = {kind: name for name, kind in _STEPS.items()}
 # The fields that have another name in the file.
 _STORED_AS = {"formulas": "lines"}
 # The fields that are written only where they hold something, so that other models' files do not change.
-_LEFT_OUT_IF_NONE = {"sum_index", "sums"}
+_LEFT_OUT_IF_UNUSED = {
+    *("sum_index", "sums", "fallback", "operands", "absolute", "exact"),
+    *("undivided", "is_code", "empty_if_absent"),
+}
 # Each array's type, and the kinds of number that may stand for it. An empty list reads as floats.
 _ARRAYS: dict[Any, tuple[type, str]] = {Floats: (np.float64, "if"), Ints: (np.intp, "i"), Bools: (np.bool_, "b")}
 
@@ -45,7 +49,7 @@ def _plain(value: Any) -> Any:
         kind: type = type(value)
         named = {"step": _STEP_NAMES[kind]} if isinstance(value, Step) else {}
         fields = {key: _plain(getattr(value, name)) for key, (name, _) in _fields(kind).items()}
-        return named | {key: each for key, each in fields.items() if each is not None or key not in _LEFT_OUT_IF_NONE}
+        return named | {key: each for key, each in fields.items() if each or key not in _LEFT_OUT_IF_UNUSED}
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     return [_plain(each) for each in value] if isinstance(value, list) else value

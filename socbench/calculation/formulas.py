@@ -5,8 +5,11 @@ from functools import cached_property
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints, ints
+from socbench.calculation.arrays import Bools, Floats, Ints, ints, near_the_lowest
 from socbench.calculation.values import Values
+
+# Of the squares in a distance: far more than the rounding of their sum.
+_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,13 +23,20 @@ class Formulas:
     bias: Floats | None = None
     dense: bool = False  # zeros are calculated too
     squared: bool = False  # each term is (input − weight)², in place of their product
+    absolute: bool = False  # each term is |input − weight|
+    # So many of each row's lowest distances are added up term by term, as in the exports. Ties then fall alike.
+    exact: int = 0
 
     def __len__(self) -> int:
         return len(self.weights)
 
+    @property
+    def are_distances(self) -> bool:
+        return self.squared or self.absolute
+
     @cached_property
     def has_weight(self) -> Bools:
-        return np.ones(self.weights.shape, dtype=bool) if self.dense or self.squared else self.weights != 0
+        return np.ones(self.weights.shape, dtype=bool) if self.dense or self.are_distances else self.weights != 0
 
     @cached_property
     def has_table(self) -> Bools:
@@ -103,25 +113,56 @@ class Formulas:
     def run(self, values: Values) -> Floats:
         """Every formula, for every row."""
         x = values.take(self.inputs)
-        totals = self._distances(x) if self.squared else x @ self.weights.T
+        margin: Floats | float = 0.0
+        if self.squared:
+            totals, margin = self._squared_distances(x)
+        elif self.absolute:
+            totals = self._term_by_term(x[:, None], self.weights)
+        else:
+            totals = x @ self.weights.T
         for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
             totals += table.T.take(values.column(slot).astype(np.intp), axis=0)
         if self.bias is not None:
             totals += self.bias
+        if self.exact and self.squared:
+            rows, numbers = near_the_lowest(totals, self.exact, margin)
+            again = self._term_by_term(x[rows], self.weights[numbers])
+            for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
+                again += table[numbers, values.column(slot)[rows].astype(np.intp)]
+            totals[rows, numbers] = again
         return totals
 
     def run_one_each(self, values: Values, numbers: Ints) -> Floats:
         """For each row, only its own formula, and that without the bias."""
-        totals: Floats = np.einsum("ij,ij->i", values.take(self.inputs), self.weights.take(numbers, axis=0))
+        x, weights = values.take(self.inputs), self.weights.take(numbers, axis=0)
+        totals: Floats = np.einsum("ij,ij->i", x, weights)
+        if (is_lost := np.isnan(totals)).any():
+            # An empty value matters only to a formula that uses it.
+            totals[is_lost] = np.where(weights[is_lost] != 0, x[is_lost] * weights[is_lost], 0).sum(axis=1)
         for slot, table in zip(self.coded.tolist(), self.tables, strict=True):
             totals += table[numbers, values.column(slot).astype(np.intp)]
         return totals
 
-    def _distances(self, x: Floats) -> Floats:
+    def _term_by_term(self, x: Floats, centres: Floats) -> Floats:
+        totals = np.zeros(np.broadcast_shapes(x.shape, centres.shape)[:-1])
+        term = np.empty_like(totals)
+        for place in range(x.shape[-1]):
+            np.subtract(x[..., place], np.ascontiguousarray(centres[..., place]), out=term)
+            totals += np.square(term, out=term) if self.squared else np.abs(term, out=term)
+        return totals
+
+    @cached_property
+    def _expanded(self) -> tuple[Floats, Floats]:
+        """The centres' middle, and what gives the squared distances in one product with (x, |x|², 1)."""
         # Centred, or the expansion of the square would cancel on columns far from zero.
         middle = self.weights.mean(axis=0)
-        x, centres = x - middle, self.weights - middle
-        totals: Floats = x @ (-2 * centres.T)
-        totals += np.einsum("ij,ij->i", x, x)[:, None]
-        totals += np.einsum("ij,ij->i", centres, centres)
-        return totals
+        centres = self.weights - middle
+        return middle, np.vstack([-2 * centres.T, np.ones(len(self)), np.einsum("ij,ij->i", centres, centres)])
+
+    def _squared_distances(self, x: Floats) -> tuple[Floats, Floats]:
+        """And for each row, how far rounding can have moved them."""
+        middle, expanded = self._expanded
+        x = x - middle
+        squares = np.einsum("ij,ij->i", x, x)
+        largest = expanded[-1].max() + sum(table.max() for table in self.tables)
+        return np.column_stack([x, squares, np.ones(len(x))]) @ expanded, _ROUNDING * (squares + largest)

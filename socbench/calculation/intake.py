@@ -40,6 +40,12 @@ def as_number(cell: Any, unit: str = "", decimal: str | None = None) -> float:
     return float(cell.strip().removesuffix(plural).removesuffix(singular))
 
 
+def whole_part(cell: Any) -> int | None:
+    """Of a number that stands for a category. None for an empty cell."""
+    number = as_number(cell)
+    return None if math.isnan(number) else int(number)
+
+
 def days_to(year: int, month: int, day: int) -> int:
     """The days since 1970-01-01. Years are counted from March, so that a leap day comes last."""
     year, month = (year - 1, month + 12) if month < 3 else (year, month)

@@ -75,7 +75,7 @@ def take_rows(
 
     The model took the log or the exp of the `uncast` columns in whatever type they had.
     """
-    X = in_pandas(X.toarray() if hasattr(X, "toarray") else X)
+    X = in_pandas(_dense(X, columns) if hasattr(X, "toarray") else X)
     if named and hasattr(X, "columns"):
         places = _places_by_name(list(X.columns), [columns[index].name for index in used])
     else:
@@ -99,6 +99,20 @@ def take_rows(
     return Rows(table, surprises)
 
 
+def _dense(matrix: Any, columns: Sequence[Column]) -> Any:
+    has_gaps = [column.empty_if_absent for column in columns]
+    if not any(has_gaps) or matrix.shape[1:] != (len(columns),):
+        return matrix.toarray()
+    stored, is_empty = matrix.tocoo(), np.tile(has_gaps, (matrix.shape[0], 1))
+    is_empty[stored.row, stored.col] = False
+    return np.where(is_empty, np.nan, matrix.toarray())
+
+
+def as_lightgbm_spells(name: Any) -> str:
+    """It keeps no space in a column's name."""
+    return str(name).replace(" ", "_")
+
+
 def in_pandas(X: Any) -> Any:
     """A table of polars or Arrow as one of pandas, and anything else as it is."""
     return X.to_pandas() if hasattr(X, "to_pandas") else X
@@ -113,6 +127,8 @@ def _check_precision(column: Column, dtype: Any) -> None:
 
 
 def _places_by_name(given: list[Any], wanted: list[str]) -> list[int]:
+    if lacking := set(wanted).difference(given):
+        given = [own if (own := as_lightgbm_spells(name)) in lacking else name for name in given]
     places = {name: place for place, name in enumerate(given)}
     if absent := [name for name in wanted if name not in places]:
         raise InputError(f"The model needs columns that the table lacks: {', '.join(map(repr, absent))}.")

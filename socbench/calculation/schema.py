@@ -56,6 +56,8 @@ class Column:
     takes_others: bool = False  # any other category has the code after the last
     may_be_empty: bool = False
     is_date: bool = False  # as a number, the days since 1970-01-01
+    is_code: bool = False  # its categories are the whole parts of numbers, or the codes of a pandas category
+    empty_if_absent: bool = False  # what a sparse matrix does not store is empty, and not 0
     tidies: bool = False  # a category is matched whatever its spaces, its case, or its type
     stand_in: float | None = None  # the number or code for a kind of cell that training never had
     rare: list[int] = field(default_factory=list)  # `checksum` of each category that trained the last code
@@ -96,7 +98,20 @@ class Column:
         return bool(intake.as_code(category, self._marked_codes, _UNLISTED, self._loose_codes) != _UNLISTED)
 
     def take(self, cells: Any) -> Taken:
-        return self._take_numbers(cells) if self.categories is None else self._take_codes(np.asarray(cells, object))
+        if self.categories is None:
+            return self._take_numbers(cells)
+        return self._take_codes(self._whole_parts(cells) if self.is_code else np.asarray(cells, object))
+
+    def _whole_parts(self, cells: Any) -> Any:
+        if hasattr(cells, "cat"):
+            cells = cells.cat.codes.where(cells.notna())
+        try:
+            numbers = self._numbers(cells)
+        except CellError as error:
+            cause = f"{error.cause}. The model knows these categories only by their codes, and not by their names"
+            raise CellError(self.name, error.row, cause) from None
+        self._refuse(np.isinf(numbers), "the value is infinite")
+        return np.where(np.isnan(numbers), None, np.trunc(numbers).astype(object))  # type: ignore[call-overload]
 
     def _take_numbers(self, cells: Any) -> Taken:
         values = self._numbers(cells)

@@ -68,12 +68,18 @@ def _power(x: Floats, exponents: Floats) -> Floats:
 
 FUNCTIONS = {
     "fill": Function(lambda x, c: np.where(np.isnan(x), c, x), {"compare": 1, "branch": 1}, True),
+    "empty_at": Function(lambda x, c: np.where(x == c, np.nan, x), {"compare": 1, "branch": 1}, True),
+    "empty_within": Function(lambda x, c: np.where(np.abs(x) <= c, np.nan, x), {"compare": 2, "branch": 1}, True),
     "times": Function(np.multiply, {"multiply": 1}, True),
     "divided_by": Function(np.divide, {"multiply": 1}, True),
     "plus": Function(np.add, {"add": 1}, True),
+    "minus": Function(np.subtract, {"add": 1}, True),
     "at_least": Function(np.maximum, {"compare": 1}, True),
     "at_most": Function(np.minimum, {"compare": 1}, True),
     "power": Function(_power, {"multiply": 1}, True),  # for each unit of the exponent
+    "abs": Function(lambda x, _: np.abs(x), {"compare": 1}),
+    "floor": Function(lambda x, _: np.floor(x), {"round": 1}),
+    "sqrt": Function(lambda x, _: np.sqrt(x), {"root": 1}),
     "relu": Function(lambda x, _: np.maximum(x, 0), {"activation": 1}),
     "sigmoid": Function(lambda x, _: sigmoid(x), {"activation": 4}),
     "tanh": Function(lambda x, _: np.tanh(x), {"activation": 9}),
@@ -82,19 +88,25 @@ FUNCTIONS = {
     "expm1": Function(lambda x, _: np.expm1(np.minimum(x, HIGHEST_EXPONENT)), {"exp or log": 1, "add": 1}),
     "log1p": Function(lambda x, _: np.log1p(x), {"exp or log": 1, "add": 1}),
 }
+# The functions that take a second value in place of their constant, with the word for their result.
+OF_TWO_VALUES = {"plus": "sum", "minus": "difference", "times": "product", "divided_by": "ratio", "at_least": "larger"}
 
 
 @dataclass(frozen=True, eq=False)
 class Map(Step):
-    """One function on each input. `constants` has an entry for each, one for all, or none."""
+    """One function on each input. `constants` has an entry for each, one for all, or none.
+
+    With `operands`, the value at the same place there stands for the constant.
+    """
 
     function: str
     inputs: Ints
     constants: Floats
+    operands: Ints | None = None
 
     @property
     def reads(self) -> Ints:
-        return self.inputs
+        return self.inputs if self.operands is None else np.concatenate([self.inputs, self.operands])
 
     @property
     def price(self) -> Tally:
@@ -105,7 +117,8 @@ class Map(Step):
         return float(self.constants[place % len(self.constants)]) if len(self.constants) else 0.0
 
     def run(self, values: Values) -> Floats:
-        return FUNCTIONS[self.function].run(values.take(self.inputs), self.constants)
+        second = self.constants if self.operands is None else values.take(self.operands)
+        return FUNCTIONS[self.function].run(values.take(self.inputs), second)
 
     def count(self) -> Tally:
         return Counter({kind: n * len(self.outputs) for kind, n in self.price.items()})
@@ -115,7 +128,8 @@ class Map(Step):
 
     def keep(self, needed: Bools) -> "Map":
         constants = self.constants[needed] if len(self.constants) > 1 else self.constants
-        return Map(self.outputs[needed], self.function, self.inputs[needed], constants)
+        operands = None if self.operands is None else self.operands[needed]
+        return Map(self.outputs[needed], self.function, self.inputs[needed], constants, operands)
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,8 +174,9 @@ class Sums(Step):
         formulas = self.formulas
         weights, tables = formulas.n_terms.T
         terms = weights + tables
-        adds = np.maximum(terms + formulas.has_bias - 1, 0).sum() + (weights.sum() if formulas.squared else 0)
-        return Counter(multiply=int(weights.sum()), add=int(adds), read=int(tables.sum()))
+        adds = np.maximum(terms + formulas.has_bias - 1, 0).sum() + (weights.sum() if formulas.are_distances else 0)
+        kind = "compare" if formulas.absolute else "multiply"
+        return Counter({kind: int(weights.sum()), "add": int(adds), "read": int(tables.sum())})
 
     def size(self) -> int:
         return self.formulas.size()

@@ -19,7 +19,8 @@ class Trees(Step):
     """Each tree adds its leaf's row of `values` to the outputs, starting at the tree's `first` one.
 
     The sums start from `base`; without one, from the first tree's leaf. A linear leaf adds its
-    `slopes` (formula `node × width + k` for entry k), and is then held within its `bounds`.
+    `slopes` (formula `node × width + k` for entry k), and is then held within its `bounds`. If one of
+    its values is empty, it gives its `fallback`.
     """
 
     nodes: Nodes
@@ -29,6 +30,7 @@ class Trees(Step):
     slopes: Formulas | None = None
     bounds: Floats | None = None
     dense: bool = False  # a vector's zeros are added too
+    fallback: Floats | None = None
 
     @property
     def width(self) -> int:
@@ -44,7 +46,7 @@ class Trees(Step):
 
     @property
     def calculates_with(self) -> Ints:
-        """The numbers in sums and in linear leaves. Unlike one that is only compared, these must not be empty."""
+        """The numbers in sums and in linear leaves."""
         summed = self.nodes.summed_numbers
         return summed if self.slopes is None else np.concatenate([summed, self.slopes.inputs])
 
@@ -58,6 +60,12 @@ class Trees(Step):
         return weights.reshape(self.values.shape), tables.reshape(self.values.shape)
 
     @cached_property
+    def has_fallback(self) -> Bools:
+        if self.fallback is None:
+            return np.broadcast_to(False, len(self.nodes))
+        return np.asarray(self.terms[0][:, 0] > 0)
+
+    @cached_property
     def has_entry(self) -> Bools:
         """What a leaf has to add: one number always, and of a vector what is not zero."""
         if self.dense or self.width == 1:
@@ -67,13 +75,13 @@ class Trees(Step):
 
     def path_tally(self, leaves: Ints) -> Tally:
         """The operations of reaching and working out these leaves, at most one from each tree."""
-        depth = int(self.nodes.depth[leaves].sum())
+        tests = int(self.nodes.depth[leaves].sum() + self.has_fallback[leaves].sum())
         in_leaves = [each[leaves].sum() for each in self.terms]
         products, entries = (self.nodes.terms_above[leaves].sum(axis=0) + in_leaves).tolist()
         added = leaves if self.base is not None else leaves[leaves >= self.nodes.nodes_per_tree[0]]
         return Counter(
-            compare=depth + (0 if self.bounds is None else 2 * len(leaves)),
-            branch=depth,
+            compare=tests + (0 if self.bounds is None else 2 * len(leaves)),
+            branch=tests,
             read=len(leaves) + entries,
             multiply=products,
             add=products + entries + int(self.has_entry[added].sum()),
@@ -85,7 +93,7 @@ class Trees(Step):
         if nodes.sums is not None:
             cost += 2 * np.add(*nodes.terms_above.T)
         if self.slopes is not None:
-            cost += 2 * np.add(*self.terms).sum(axis=1)
+            cost += 2 * np.add(*self.terms).sum(axis=1) + 2 * self.has_fallback
         if self.width > 1 and self.base is not None:
             cost += self.has_entry.sum(axis=1)
         # The node's number rides in the low digits, which makes the maximum name its leaf.
@@ -102,6 +110,7 @@ class Trees(Step):
             + (0 if self.base is None else np.count_nonzero(self.base))
             + (0 if self.slopes is None else self.slopes.size())
             + (0 if self.bounds is None else 2 * np.count_nonzero(leaves))
+            + (0 if self.fallback is None else np.count_nonzero(self.has_fallback))
         )
 
     @cached_property
@@ -118,6 +127,8 @@ class Trees(Step):
             if self.slopes is not None:
                 for entry in range(self.width):
                     found[:, entry] += self.slopes.run_one_each(values, leaves * self.width + entry)
+            if self.fallback is not None:
+                found = np.where(np.isnan(found), self.fallback[leaves, None], found)
             if self.bounds is not None:
                 found = np.clip(found, self.bounds[leaves, :1], self.bounds[leaves, 1:])
             totals[:, first : first + self.width] += found
@@ -135,6 +146,7 @@ class Trees(Step):
             base=None if self.base is None else self.base * factor + offset,
             slopes=self.slopes and replace(self.slopes.rescaled(stretch.ravel(), shift.ravel()), bias=None),
             bounds=None if self.bounds is None else np.sort(self.bounds * stretch + shift, axis=1),
+            fallback=None if self.fallback is None else self.fallback * stretch[:, 0] + shift[:, 0],
         )
 
     def simplified(self) -> "Trees":
@@ -169,6 +181,7 @@ class Trees(Step):
             base=base,
             slopes=self.slopes and self.slopes.select(np.repeat(kept, self.width)),
             bounds=None if self.bounds is None else self.bounds[kept],
+            fallback=None if self.fallback is None else self.fallback[kept],
         )
 
 

@@ -29,6 +29,18 @@ _HELPERS = {
     }
     return best;
 }""",
+    "smallest": """static void smallest(const double *x, int n, int k, int *order) {
+    for (int i = 0; i < n; i++) {
+        int kept = i < k ? i : k, place = 0;
+        for (int open = kept + 1; open > 1; open -= open / 2) {
+            place += x[i] < x[order[place + open / 2 - 1]] ? 0 : open / 2;
+        }
+        for (int j = kept; j > place; j--) {
+            order[j] = order[j - 1];
+        }
+        order[place] = i;
+    }
+}""",
 }
 
 
@@ -36,6 +48,9 @@ class C(Language):
     statement_end, block_marks, brackets = ";", (" {", "}"), ("{", "}")
     templates: ClassVar[dict[str, str]] = SHARED_TEMPLATES | {
         "fill": "isnan({x}) ? {c} : {x}",
+        "empty_at": "{x} == {c} ? NAN : {x}",
+        "empty_within": "fabs({x}) <= {c} ? NAN : {x}",
+        "abs": "fabs({x})",
         "at_least": "{x} < {c} ? {c} : {x}",
         "at_most": "{x} > {c} ? {c} : {x}",
         "power": "pow({x}, {c})",
@@ -43,9 +58,10 @@ class C(Language):
         "sigmoid": "1 / (1 + capped_exp(-{x}))",
         "exp": "capped_exp({x})",
         "expm1": "capped_expm1({x})",
-        **{name: name + "({x})" for name in ("tanh", "log", "log1p", "square")},
+        **{name: name + "({x})" for name in ("tanh", "log", "log1p", "square", "sqrt", "floor")},
         "integer": "(int){x}",
         "largest": "largest({x}, {c})",
+        "smallest": "smallest({x}, {n}, {c}, {order})",
         "choose": "{x} ? {yes} : {no}",
         "not": "!({x})",
         "if": "if ({x})",
@@ -57,9 +73,10 @@ class C(Language):
         return "/* " + re.sub(r"(?<=\*)/|/(?=\*)|(?<=\?)\?", lambda found: f"\\x{ord(found[0]):02x}", text) + " */"
 
     def declare(self, variable: Variable, value: str | None) -> str:
+        kind = "int" if variable.is_code else "double"
         if variable.length:
-            return f"double {variable.name}[{variable.length}] = {value or '{0}'}"
-        return f"{'int' if variable.is_code else 'double'} {variable.name} = {value}"
+            return f"{kind} {variable.name}[{variable.length}] = {value or '{0}'}"
+        return f"{kind} {variable.name} = {value}"
 
     def constant(self, name: str, values: Any) -> str:
         kind = {"f": "double", "i": "int", "b": "unsigned char"}[values.dtype.kind]
@@ -164,6 +181,11 @@ def _link(writer: Writer, code: Code, probability: Probability) -> None:
     if probability.link == "softmax":
         code.do(f"double highest = {probability.factor!r} * {scores}[largest({scores}, {n})]")
     link = {"share": score, "sigmoid": f"1 / (1 + capped_exp(-{score}))", "softmax": f"exp({score} - highest)"}
+    if probability.undivided and n > 1:
+        with writer.loop("k", 0, n):
+            code.do(f"out[k] = {link[probability.link]}")
+        code.do("return 0")
+        return
     code.do("double sum = 0")
     with writer.loop("k", 0, n):
         code.do(f"out[k] = {link[probability.link]}")

@@ -77,4 +77,4 @@ class Language(ABC):
         return f"{self.brackets[0]}\n    {rows}\n{self.brackets[1]}"
 
 
-SHARED_TEMPLATES = {"times": "{x} * {c}", "divided_by": "{x} / {c}", "plus": "{x} + {c}"}
+SHARED_TEMPLATES = {"times": "{x} * {c}", "divided_by": "{x} / {c}", "plus": "{x} + {c}", "minus": "{x} - {c}"}

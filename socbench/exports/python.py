@@ -26,6 +26,18 @@ def _log(x):
     "_log1p": """
 def _log1p(x):
     return math.log1p(x) if x > -1 else -math.inf if x == -1 else math.nan""",
+    "_sqrt": """
+def _sqrt(x):
+    return math.sqrt(x) if x >= 0 else math.nan""",
+    "_smallest": """
+def _smallest(x, k, order):
+    for i, value in enumerate(x):
+        kept, place = min(i, k), 0
+        open_places = kept + 1
+        while half := open_places // 2:
+            place += 0 if value < x[order[place + half - 1]] else half
+            open_places -= half
+        order[place : kept + 1] = [i, *order[place:kept]]""",
     "_power": """
 def _power(x, exponent):
     return math.prod([x] * int(exponent), start=1.0)""",
@@ -43,15 +55,20 @@ class Python(Language):
     statement_end, block_marks, brackets = "", (":", ""), ("[", "]")
     templates: ClassVar[dict[str, str]] = SHARED_TEMPLATES | {
         "fill": "{c} if {x} != {x} else {x}",
+        "empty_at": "math.nan if {x} == {c} else {x}",
+        "empty_within": "math.nan if abs({x}) <= {c} else {x}",
+        "abs": "abs({x})",
+        "floor": "{x} // 1",
         "at_least": "max({x}, {c})",
         "at_most": "min({x}, {c})",
         "power": "_power({x}, {c})",
         "relu": "max({x}, 0.0)",
         "sigmoid": "1 / (1 + _exp(-{x}))",
         "tanh": "math.tanh({x})",
-        **{name: f"_{name}({{x}})" for name in ("exp", "log", "expm1", "log1p", "square")},
+        **{name: f"_{name}({{x}})" for name in ("exp", "log", "expm1", "log1p", "square", "sqrt")},
         "integer": "int({x})",
         "largest": "{x}.index(max({x}))",
+        "smallest": "_smallest({x}, {c}, {order})",
         "choose": "{yes} if {x} else {no}",
         "not": "not {x}",
         "if": "if {x}",
@@ -137,5 +154,7 @@ def _link(writer: Writer, code: Code, probability: Probability) -> None:
         "softmax": f"_exp({probability.factor!r} * (score - max({scores})))",
     }
     code.do(f"shares = [{link[probability.link]} for score in {scores}]")
-    single = len(probability.scores) == 1
-    code.do("return [1 - shares[0], shares[0]]" if single else "return [share / sum(shares) for share in shares]")
+    if len(probability.scores) == 1:
+        code.do("return [1 - shares[0], shares[0]]")
+    else:
+        code.do("return shares" if probability.undivided else "return [share / sum(shares) for share in shares]")

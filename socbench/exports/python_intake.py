@@ -20,6 +20,12 @@ def _number(row, column, read, *form, empty=None):
     if math.isinf(value) or (math.isnan(value) and empty is None):
         raise ValueError(f"Column {COLUMNS[column]!r}: the model has no rule for an empty or infinite value.")
     return empty if math.isnan(value) else value""",
+    "_whole": """
+def _whole(row, column, codes, other):
+    try:
+        return codes.get(_whole_part(row[column]), other)
+    except (OverflowError, TypeError, ValueError):
+        raise ValueError(f"Column {COLUMNS[column]!r}: {row[column]!r} is not the code of a category.") from None""",
     "_code": """
 def _code(row, column, codes, other=None, loose=None):
     code = _as_code(row[column], codes, other, loose)
@@ -66,6 +72,8 @@ def cell_value(column: Column, slot: int, definitions: dict[Any, str]) -> str:
     codes = column.spellings | {None: column.empty_code}
     entries = "".join(f"    {category!a}: {code},\n" for category, code in codes.items())
     definitions[slot] = f"CODES_{slot} = {{\n{entries}}}"
+    if column.is_code:
+        return f"_whole(row, {slot}, CODES_{slot}, {column.other_code})"
     arguments = [f"CODES_{slot}"] if column.other_code is None else [f"CODES_{slot}", f"other={column.other_code}"]
     if column.tidies:
         definitions[slot] += f"\nLOOSE_{slot} = _loose_codes(CODES_{slot})"

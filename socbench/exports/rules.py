@@ -9,9 +9,10 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.formulas import Formulas
+from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
-from socbench.exports.wording import TEMPLATES, Names, comparison, figure, n_trees, plus
+from socbench.exports.wording import TEMPLATES, Names, comparison, distance_term, figure, n_trees, plus
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
 # A model that needs more lines than this is summarised: each step shows only its first few.
@@ -43,6 +44,8 @@ def _summary(step: Step, entries: list[Entry]) -> list[Entry]:
     if isinstance(step, Trees):
         nodes = step.nodes
         what = f"{n_trees(step)}, {nodes.is_leaf.sum():,} leaves, depth up to {nodes.depth.max()}"
+    elif isinstance(step, Smallest):
+        what = f"{step.n_kept:,} of {len(step.inputs):,} values"
     return [*entries[:_SAMPLE_LINES], Entry(f"... in all {what}: {step.count().total():,} operations")]
 
 
@@ -64,12 +67,22 @@ class _Rules:
     def _map(self, step: Map) -> Entries:
         for place, (source, result) in enumerate(zip(step.inputs.tolist(), step.outputs.tolist(), strict=True)):
             x, c = self.names.of[source], self.figure(step.constant(place))
+            if step.operands is not None:
+                c = self.names.of[int(step.operands[place])]
             if step.function != "fill":
                 yield Entry(f"{self.names.of[result]} = {TEMPLATES[step.function].format(x=x, c=c)}")
             elif self.names.of[result] == x:
                 yield Entry(f"if {x} is empty, use {c}")
             else:
                 yield Entry(f"{self.names.of[result]} = {x}, or {c} if that is empty")
+
+    @step.register
+    def _smallest(self, step: Smallest) -> Entries:
+        names, k = [self.names.of[slot] for slot in step.outputs.tolist()], step.n_kept
+        yield Entry(f"{_span(names[:k])}: the smallest of the values below, in order")
+        yield Entry(f"{_span(names[k:])}: what stands beside them")
+        for slot, entries in zip(step.inputs.tolist(), step.table, strict=True):
+            yield Entry(f"{self.names.of[slot]}: {', '.join(map(self.figure, entries))}", indent=1)
 
     @step.register
     def _bins(self, step: Bins) -> Entries:
@@ -86,9 +99,10 @@ class _Rules:
         if formulas is None:
             yield Entry(start, indent=indent)
             return
-        template = "({x}{minus})²" if formulas.squared else "{w} × {x}"
         terms = [
-            template.format(w=self.figure(weight), minus=plus([self.figure(-weight)]), x=self.names.of[slot])
+            distance_term(formulas, self.names.of[slot], self.figure(-weight))
+            if formulas.are_distances
+            else f"{self.figure(weight)} × {self.names.of[slot]}"
             for slot, weight in formulas.products(number)
         ]
         if len(whole := start + plus(terms)) + 4 * indent <= _WIDEST_LINE:
@@ -147,6 +161,8 @@ class _Rules:
             start = f"{self.names.of[int(step.outputs[first + entry])]} {'=' if step.is_one_tree else '+='}"
             start += f" {self.figure(step.values[node, entry])}"
             yield from self._formula(start, step.slopes, node * step.width + entry, indent)
+        if step.fallback is not None and step.has_fallback[node]:
+            yield Entry(f"or {self.figure(step.fallback[node])} if any of these is empty", indent=indent + 1)
         if step.bounds is not None:
             yield Entry("kept between {} and {}".format(*map(self.figure, step.bounds[node])), indent=indent + 1)
 
@@ -160,11 +176,15 @@ class _Rules:
             return []
         score, test = self.names.of[int(decision.scores[0])], comparison(decision.threshold, _DIGITS, False)
         lines = [f"Predict {classes[1]} if {score} {test}, else {classes[0]}."]
-        if probability:
+        if probability and self.names.decides_by_probability:
             formula = self.names.probability_formula(probability, score, _DIGITS)
             cutoff = self.names.cutoff(probability)
             lines.append(f"The probability of {classes[probability.positive]} is {formula}; the threshold is {cutoff}.")
         return lines
+
+
+def _span(names: list[str]) -> str:
+    return names[0] if len(names) == 1 else f"{names[0]} to {names[-1]}"
 
 
 def _intercepts(step: Step) -> Iterator[Floats]:

@@ -9,14 +9,22 @@ import numpy as np
 from socbench.calculation.arrays import LARGEST
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
+from socbench.calculation.formulas import Formulas
 from socbench.calculation.schema import Column
-from socbench.calculation.steps import Bins, Map, Step, Sums
+from socbench.calculation.smallest import Smallest
+from socbench.calculation.steps import OF_TWO_VALUES, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 
 TEMPLATES = {
     "times": "{x} × {c}",
     "divided_by": "{x} / {c}",
     "plus": "{x} + {c}",
+    "minus": "{x} - {c}",
+    "empty_at": "({x}, or empty if that is {c})",
+    "empty_within": "({x}, or empty if that is within {c} of 0)",
+    "abs": "|{x}|",
+    "floor": "floor({x})",
+    "sqrt": "sqrt({x})",
     "at_least": "max({x}, {c})",
     "at_most": "min({x}, {c})",
     "power": "({x}) ^ {c}",
@@ -66,6 +74,11 @@ def comparison(threshold: float, digits: int, holds: bool) -> str:
 
 def plus(terms: list[str]) -> str:
     return "".join(f" - {term[1:]}" if term.startswith("-") else f" + {term}" for term in terms)
+
+
+def distance_term(formulas: Formulas, x: str, minus_centre: str) -> str:
+    difference = x + plus([minus_centre])
+    return f"({difference})²" if formulas.squared else f"|{difference}|"
 
 
 def n_trees(step: Trees) -> str:
@@ -123,25 +136,31 @@ class Names:
     def _name(self, step: Step) -> None:
         outputs = step.outputs.tolist()
         self.of.update((slot, self._answers[slot]) for slot in outputs if slot in self._answers)
-        if isinstance(step, Map):
+        if isinstance(step, Map) and step.operands is None:
             for source, result in zip(step.inputs.tolist(), outputs, strict=True):
                 if result not in self.of:
                     self.of[result] = self._mapped_name(step.function, source)
-            if step.function != "fill":
-                self.may_be_empty |= {
-                    new for new, old in zip(outputs, step.inputs, strict=True) if old in self.may_be_empty
-                }
+        elif isinstance(step, Smallest):
+            self._layers += 1
+            for place, slot in enumerate(outputs):
+                column, rank = divmod(place, step.n_kept)
+                kind = "smallest" if not column else "entry" if step.table.shape[1] == 1 else f"entry {column} of"
+                self.of.setdefault(slot, self._unique(f"{kind} {self._layers}.{rank + 1}"))
         elif isinstance(step, Bins):
             # A bin is shown as a range of its source, so it is no new value to the reader.
             self.of[outputs[0]] = self.of.get(step.source) or self._unique("constant")
             self.codes[outputs[0]] = [_interval(step, code) for code in range(len(step.edges) + 1)]
         else:
             self._layers += 1
-            kind = "distance" if isinstance(step, Sums) and step.formulas.squared else "sum"
+            kind = "distance" if isinstance(step, Sums) and step.formulas.are_distances else "sum"
+            kind = OF_TWO_VALUES[step.function] if isinstance(step, Map) else kind
             for place, slot in enumerate(outputs, 1):
                 if slot not in self.of:
                     number = f"{self._layers}.{place}" if len(outputs) > 1 else self._layers
                     self.of[slot] = self._unique(f"{kind} {number}")
+        if isinstance(step, Map) and step.function != "fill":
+            is_empty = np.isin(step.reads, list(self.may_be_empty)).reshape(-1, len(outputs)).any(axis=0)
+            self.may_be_empty.update(step.outputs[is_empty | step.function.startswith("empty")].tolist())
 
     def _mapped_name(self, function: str, source: int) -> str:
         name = self.of[source]
@@ -170,6 +189,14 @@ class Names:
             return "is not empty" if goes_left else "is empty"
         with_empty = nodes.empty_left is not None and slot in self.may_be_empty and nodes.empty_left[node] == goes_left
         return comparison(nodes.threshold[node], digits, goes_left) + (" or empty" if with_empty else "")
+
+    @property
+    def decides_by_probability(self) -> bool:
+        """Whether the threshold of two classes is on the very score that gives the probability."""
+        decision, probability = self.calculation.decision, self.calculation.probability
+        return probability is not None and (
+            decision.rule != "threshold" or np.array_equal(probability.scores, decision.scores)
+        )
 
     def probability_formula(self, probability: Probability, score: str, digits: int) -> str:
         """Of two classes, the positive one's probability."""

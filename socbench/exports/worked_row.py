@@ -10,11 +10,22 @@ from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.rows import in_pandas
+from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
 from socbench.errors import InputError
-from socbench.exports.wording import TEMPLATES, Names, comparison, figure, limit, n_trees, plus, printable
+from socbench.exports.wording import (
+    TEMPLATES,
+    Names,
+    comparison,
+    distance_term,
+    figure,
+    limit,
+    n_trees,
+    plus,
+    printable,
+)
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
 # In a model of over _SMALL operations, a step of over _LONG gets one line, with its first _SHOWN results.
@@ -69,6 +80,8 @@ def _probabilities(work: "_Work", table: Floats) -> list[str]:
         likeliest = np.argsort(-shares, kind="stable")[:5]
         return ["Probabilities: " + ", ".join(f"{classes[k]} {figure(shares[k], 4)}" for k in likeliest)]
     result = figure(shares[probability.positive], 4)
+    if not work.names.decides_by_probability:
+        return [f"Probability of {classes[probability.positive]}: {result}."]
     if calculation.decision.rule == "threshold":
         formula = work.names.probability_formula(probability, work.text(calculation.decision.scores[0]), work.digits)
         result = f"{formula} = {result}"
@@ -89,7 +102,7 @@ class _Work:
         value = self.values[int(slot)]
         if int(slot) in self.names.codes:
             return self.names.codes[int(slot)][int(value)]
-        return "empty" if isnan(value) else _shown(value)
+        return _shown(value)
 
     def named(self, slot: Any) -> str:
         return f"{self.names.of[int(slot)]} ({self.text(slot)})"
@@ -102,7 +115,7 @@ class _Work:
         return list(map(_as_answer, scores)) == list(map(_as_answer, np.atleast_1d(answer)))
 
     def follow(self, step: Step) -> list[Entry]:
-        if self.is_small or step.count().total() <= _LONG:
+        if self.is_small or step.count().total() <= _LONG or isinstance(step, Smallest):
             return list(self._step(step))
         values = Values(np.zeros((1, 0)))
         values.put(step.reads, np.array([[self.values[slot] for slot in step.reads.tolist()]]))
@@ -123,6 +136,10 @@ class _Work:
     def _map(self, step: Map) -> Entries:
         for place, (source, result) in enumerate(zip(step.inputs.tolist(), step.outputs.tolist(), strict=True)):
             x, c, name = self.values[source], self.rounded(step.constant(place)), self.names.of[result]
+            if step.operands is not None:
+                c = self.values[int(step.operands[place])]
+            elif step.function.startswith("empty"):
+                c = step.constant(place)  # rounded, it would match other cells
             value = float(FUNCTIONS[step.function].run(np.array([x]), np.array([c]))[0])
             self.values[result] = value if value == x else self.rounded(value)
             if step.function == "fill":
@@ -130,9 +147,20 @@ class _Work:
                 text = f"{before} is empty: use {_shown(c)}" if isnan(x) else f"{self.named(source)} is not empty"
                 text += "" if name == before else f", so {name} is {self.text(result)}"
             else:
-                work = TEMPLATES[step.function].format(x=self.text(source), c=_shown(c))
-                text = f"{name} = {work} = {self.text(result)}"
+                shown = {"x": self.text(source), "c": _shown(c)}
+                if step.operands is not None:
+                    shown = {"x": self.named(source), "c": self.named(step.operands[place])}
+                text = f"{name} = {TEMPLATES[step.function].format(**shown)} = {self.text(result)}"
             yield Entry(text, step.price.total())
+
+    @_step.register
+    def _smallest(self, step: Smallest) -> Entries:
+        k, x = step.n_kept, np.array([[self.values[slot] for slot in step.inputs.tolist()]])
+        yield Entry(f"put the smallest {k:,} of {x.size:,} values in order", 2 * step.count()["compare"])
+        for place, own in zip(step.order(x)[0].tolist(), step.outputs.reshape(-1, k).T.tolist(), strict=True):
+            self.values.update(zip(own, [float(x[0, place]), *map(self.rounded, step.table[place])], strict=True))
+            entries = ", ".join(f"{self.names.of[slot]} = {self.text(slot)}" for slot in own[1:])
+            yield Entry(f"{self.names.of[own[0]]} = {self.named(step.inputs[place])}, with {entries}", len(own) - 1)
 
     @_step.register
     def _bins(self, step: Bins) -> Entries:
@@ -158,8 +186,9 @@ class _Work:
         terms = []
         for slot, exact in formulas.products(number):
             weight = self.rounded(exact)
-            if formulas.squared:
-                terms.append((f"({self.named(slot)}{plus([_shown(-weight)])})²", (self.values[slot] - weight) ** 2, 2))
+            if formulas.are_distances:
+                gap, text = self.values[slot] - weight, distance_term(formulas, self.named(slot), _shown(-weight))
+                terms.append((text, gap * gap if formulas.squared else abs(gap), 2))
             else:
                 terms.append((f"{_shown(weight)} × {self.named(slot)}", weight * self.values[slot], 1))
         for slot, table in formulas.lookups(number):
@@ -220,6 +249,10 @@ class _Work:
                 yield from entries
             elif not is_added:
                 yield Entry(f"{name} = {_shown(value)}")
+            if step.fallback is not None and step.has_fallback[node]:
+                is_empty, fallback = isnan(value), self.rounded(step.fallback[node])
+                yield Entry(f"{own} is empty: use {_shown(fallback)}" if is_empty else f"{own} is not empty", 2)
+                value = fallback if is_empty else value
             if step.bounds is not None:
                 low, high = map(self.rounded, step.bounds[node])
                 before, value = value, min(max(value, low), high)
@@ -254,4 +287,4 @@ def _compare(x: float, threshold: float) -> tuple[bool, int]:
 
 
 def _shown(value: float) -> str:
-    return figure(value, 17)
+    return "empty" if isnan(value) else figure(value, 17)

@@ -11,6 +11,7 @@ import numpy as np
 from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.formulas import Formulas
+from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.exports.language import Code, Language, Variable
@@ -133,14 +134,26 @@ class Writer:
 
     @_step.register
     def _map(self, step: Map, name: str) -> None:
-        if len(step.constants) <= 1 and (array := self._whole_array(step.inputs)):
+        if step.operands is None and len(step.constants) <= 1 and (array := self._whole_array(step.inputs)):
             self._new_array(name, step.outputs)
             with self.loop("j", 0, len(step.outputs)):
                 self.code.do(f"{name}[j] = {self.expression(step.function, f'{array}[j]', repr(step.constant(0)))}")
             return
         for place, target in enumerate(self._new_scalars(name, step.outputs)):
-            x, c = self.value(step.inputs[place]), repr(step.constant(place))
-            self.code.do(f"{target} = {self.expression(step.function, x, c)}")
+            c = repr(step.constant(place)) if step.operands is None else self.value(step.operands[place])
+            self.code.do(f"{target} = {self.expression(step.function, self.value(step.inputs[place]), c)}")
+
+    @_step.register
+    def _smallest(self, step: Smallest, name: str) -> None:
+        x, k, order = self.as_array(step.inputs, f"{name}_inputs"), step.n_kept, f"{name}_order"
+        # With room for the one that drops out.
+        self.code.do(self.language.declare(Variable(order, is_code=True, length=k + 1), None))
+        self.code.do(self.expression("smallest", x, k, n=len(step.inputs), order=order))
+        self._new_array(name, step.outputs)
+        with self.loop("j", 0, k):
+            self.code.do(f"{name}[j] = {x}[{order}[j]]")
+            for number, column in enumerate(step.table.T, 1):
+                self.code.do(f"{name}[{number * k} + j] = {self.constant('TABLE', column)}[{order}[j]]")
 
     @_step.register
     def _bins(self, step: Bins, name: str) -> None:
@@ -163,7 +176,8 @@ class Writer:
             return
         for number, target in enumerate(self._new_scalars(name, step.outputs)):
             terms = self._terms(formulas.intercept(number), formulas, number)
-            self._add_up(self.code, f"{target} =", self.value(step.outputs[number]), terms)
+            together = 1 if formulas.exact else _TERMS_ON_A_LINE
+            self._add_up(self.code, f"{target} =", self.value(step.outputs[number]), terms, together)
 
     def _terms(self, constant: float | None, formulas: Formulas | None, number: int) -> list[str]:
         terms = [] if constant is None else [repr(constant)]
@@ -173,12 +187,16 @@ class Writer:
         return terms
 
     def _product(self, formulas: Formulas, x: str, weight: str) -> str:
-        return self.expression("square", f"{x} - {weight}") if formulas.squared else f"{weight} * {x}"
+        if formulas.are_distances:
+            return self.expression("square" if formulas.squared else "abs", f"{x} - {weight}")
+        return f"{weight} * {x}"
 
-    def _add_up(self, code: Code, first: str, variable: str, terms: list[str]) -> None:
+    def _add_up(
+        self, code: Code, first: str, variable: str, terms: list[str], together: int = _TERMS_ON_A_LINE
+    ) -> None:
         # In short statements, since one long expression would overflow Python's parser.
-        for start in range(0, max(len(terms), 1), _TERMS_ON_A_LINE):
-            expression = _sum_of(terms[start : start + _TERMS_ON_A_LINE] or ["0.0"])
+        for start in range(0, max(len(terms), 1), together):
+            expression = _sum_of(terms[start : start + together] or ["0.0"])
             code.do(f"{f'{variable} +=' if start else first} {expression}")
 
     def _in_turn(self, code: Code, variable: str, total: str, terms: list[str]) -> str:
@@ -291,6 +309,8 @@ class Writer:
             code.do(f"return {int(value) if is_label else terms(0)[0]}", ascii(classes[int(value)]) if is_label else "")
         else:
             self._add_up(code, self.language.declare(Variable("value"), "").strip(), "value", terms(0))
+            if step.fallback is not None and step.has_fallback[node]:
+                code.do(f"value = {self.expression('fill', 'value', repr(float(step.fallback[node])))}")
             if step.bounds is not None:
                 for function, bound in zip(("at_least", "at_most"), step.bounds[node].tolist(), strict=True):
                     code.do(f"value = {self.expression(function, 'value', repr(bound))}")

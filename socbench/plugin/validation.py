@@ -16,6 +16,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_consistent_length
 
 from socbench.calculation.calculation import Calculation
+from socbench.counting import calculation_of
 from socbench.errors import InputError
 from socbench.plugin.saved_model import SavedModel, as_estimator
 from socbench.search.evaluation import evaluate
@@ -41,6 +42,9 @@ class Validation:
             raise InputError(f"soc_benchmark takes a model. For a file, give socbench.load({str(model)!r}).")
         check_consistent_length(X, y)
         self.X, self.y = X, np.ravel(y) if np.shape(y)[1:] == (1,) else np.asarray(y)
+        if not hasattr(model, "fit"):
+            # A bare booster cannot be fitted again, so it is scored as a saved model is.
+            model = calculation_of(model)
         self.model = as_estimator(model, self.y) if isinstance(model, Calculation) else model
         self.is_fitted = isinstance(self.model, FrozenEstimator | SavedModel)
         self.task, self.metric = task_and_metric(np.ravel(self.y), None, scoring, [self.model], _positive(model))

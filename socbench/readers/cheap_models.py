@@ -18,9 +18,8 @@ from socbench.learners.trees.directions import Projected
 from socbench.learners.trees.ensemble import Ensemble
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
-from socbench.readers.building.features import Lookup
+from socbench.readers.building.features import Lookup, indicators
 from socbench.readers.building.tree_builder import add_trees
-from socbench.readers.encoders import indicators
 from socbench.readers.registry import model_reader
 from socbench.readers.scalers import emptiness
 
@@ -46,11 +45,13 @@ def _path_model(model: PathModel, build: Builder, features: Features) -> Outcome
     if not model.decides_apart:
         return outcome
     if model.gives_shares:
-        return replace(outcome, scores=build.scale(scores, divide=model.shares_), probability_scores=scores)
-    if build.count_only:
-        return outcome
-    scaled = scores if model.scale_ == 1 else build.apply("times", scores, model.scale_)
-    return replace(outcome, probability_scores=build.apply("plus", scaled, model.offset_))
+        return replace(outcome, scores=build.scale(scores, divide=model.shares_), probability_scores=lambda: scores)
+
+    def probability_scores() -> Features:
+        scaled = scores if model.scale_ == 1 else build.apply("times", scores, model.scale_)
+        return build.apply("plus", scaled, model.offset_)
+
+    return replace(outcome, probability_scores=probability_scores)
 
 
 @singledispatch

@@ -3,34 +3,30 @@
 from typing import Any
 
 import numpy as np
-from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder
+from sklearn.preprocessing import KBinsDiscretizer, OneHotEncoder, OrdinalEncoder, TargetEncoder
 
 from socbench.calculation.schema import Label
 from socbench.readers.building.assembly import plain_labels
 from socbench.readers.building.builder import Builder, Features
-from socbench.readers.building.features import Lookup, before_single_precision
+from socbench.readers.building.features import Feature, before_single_precision, indicators
 from socbench.readers.precision import check_edges, slack
 from socbench.readers.registry import refuse, step_reader
 
 
-def _groups(encoder: Any, place: int) -> tuple[dict[Label, float], int | None]:
-    """Each category's number, and the one that the rare categories share, if there are any."""
+def _categories(encoder: Any, place: int) -> list[Label]:
     categories = plain_labels(encoder.categories_[place], f"{type(encoder).__name__}'s category")
     if categories.count(None) > 1:
         raise refuse(encoder, "both None and NaN as categories")
+    return categories
+
+
+def _groups(encoder: Any, place: int) -> tuple[dict[Label, float], int | None]:
+    """Each category's number, and the one that the rare categories share, if there are any."""
+    categories = _categories(encoder, place)
     infrequent = getattr(encoder, "infrequent_categories_", None)
     rare = set() if infrequent is None or infrequent[place] is None else set(plain_labels(infrequent[place]))
     numbers = {category: n for n, category in enumerate(each for each in categories if each not in rare)}
     return {each: numbers.get(each, len(numbers)) for each in categories}, len(numbers) if rare else None
-
-
-def indicators(groups: Lookup, wanted: Any) -> Features:
-    """For each wanted number, the feature that is 1 where `groups` has it."""
-    values = groups.spelled_out()
-    order = np.argsort(values)
-    starts, ends = (np.searchsorted(values[order], wanted, side).tolist() for side in ("left", "right"))
-    ones = np.ones(len(values))
-    return [Lookup(groups.slot, len(values), order[i:j], ones[i:j], 0.0) for i, j in zip(starts, ends, strict=True)]
 
 
 @step_reader.register
@@ -63,6 +59,18 @@ def _one_hot(encoder: OneHotEncoder, build: Builder, features: Features) -> Feat
         if encoder.drop_idx_ is not None and encoder.drop_idx_[place] is not None:
             wanted.remove(list(numbers.values())[encoder.drop_idx_[place]])
         encoded += indicators(build.encode(feature, numbers, other), sorted(wanted))
+    build.is_sparse = encoder.sparse_output
+    return encoded
+
+
+@step_reader.register
+def _by_target(encoder: TargetEncoder, build: Builder, features: Features) -> Features:
+    """Of many classes, each column gives a number for each."""
+    means, encoded = np.atleast_1d(encoder.target_mean_).tolist(), list[Feature]()
+    for number, values in enumerate(encoder.encodings_):
+        place, which = divmod(number, len(means))
+        codes = dict(zip(_categories(encoder, place), values.tolist(), strict=True))
+        encoded.append(build.encode(features[place], codes, means[which]))
     return encoded
 
 
@@ -77,4 +85,5 @@ def _bins(step: KBinsDiscretizer, build: Builder, features: Features) -> Feature
         limits = before_single_precision(limits) if step.dtype is np.float32 else limits - slack(build, feature, edges)
         number = build.bins(feature, limits[1:-1])
         encoded += [number] if step.encode == "ordinal" else indicators(number, np.arange(len(edges) - 1))
+    build.is_sparse = step.encode == "onehot"
     return encoded

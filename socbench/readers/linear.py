@@ -1,10 +1,11 @@
-"""Linear models, linear discriminant analysis and the dummies."""
+"""Linear models, linear discriminant analysis, partial least squares and the dummies."""
 
 from typing import Any
 
 import numpy as np
 from sklearn import linear_model
 from sklearn.base import is_classifier
+from sklearn.cross_decomposition import PLSRegression
 from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.linear_model import (
@@ -80,6 +81,12 @@ for _kind in {*LINEAR_MODELS, LinearDiscriminantAnalysis} - {SGDOneClassSVM}:
     model_reader.register(_kind, _linear)
 
 
+@model_reader.register(PLSRegression.__base__)
+def _partial_least_squares(model: Any, build: Builder, features: Features) -> Outcome:
+    # The columns' means have no public name.
+    return Outcome(build.linear(features, model.coef_, model.intercept_ - model.coef_ @ model._x_mean))
+
+
 @model_reader.register
 def _ransac(model: RANSACRegressor, build: Builder, features: Features) -> Outcome:
     return read_model(model.estimator_, build, features)
@@ -99,7 +106,7 @@ def _constant_class(model: DummyClassifier, build: Builder, features: Features) 
     if model.strategy != "prior":
         chosen = model.constant if model.strategy == "constant" else model.classes_[shares.argmax()]
         shares = (model.classes_ == chosen) * 1.0
-    return shares_outcome(add_constant(build, as_scores(shares[None])), model.classes_, n_trees=1)
+    return shares_outcome(add_constant(build, as_scores(shares[None])), model.classes_, total=1)
 
 
 def as_scores(shares: Any) -> Any:
@@ -110,5 +117,6 @@ def as_scores(shares: Any) -> Any:
     return np.where(second > first, np.maximum(second, np.nextafter(0.5, 1)), np.minimum(second, 0.5))
 
 
-def shares_outcome(scores: Features, classes: Any, n_trees: int) -> Outcome:
-    return Outcome(scores, classes, "share", factor=1 / n_trees, threshold=n_trees / 2)
+def shares_outcome(scores: Features, classes: Any, total: float) -> Outcome:
+    """Of shares that add up to `total`."""
+    return Outcome(scores, classes, "share", factor=1 / total, threshold=total / 2, undivided=True)

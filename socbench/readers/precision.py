@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.arrays import Floats
-from socbench.calculation.steps import Map, Sums
+from socbench.calculation.steps import Bins, Map
 from socbench.errors import UnsupportedModelError
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Feature, Number
@@ -60,10 +60,12 @@ def slack(build: Builder, feature: Feature, edges: Floats) -> Floats:
     """
     slot, sizes, is_inexact = feature.slot, np.where(np.isfinite(edges), np.abs(edges), 0), False
     for step in reversed(build.steps):
-        if isinstance(step, Map) and slot in step.outputs:
+        if slot not in step.outputs:
+            continue
+        if isinstance(step, Map) and step.operands is None:
             slot = int(step.inputs[step.outputs == slot][0])
             is_inexact |= "exp or log" in step.price
-        elif isinstance(step, Sums) and slot in step.outputs and len(step.formulas.inputs):
+        elif not isinstance(step, Bins) and step.count()["add"] + step.count()["multiply"]:
             return np.full(len(edges), _SLACK * sizes.max(initial=0))
     return _SLACK * sizes * is_inexact
 

@@ -1,6 +1,8 @@
 """Find an estimator's reader, and refuse what has none."""
 
 import re
+import sys
+from collections.abc import Callable
 from functools import cache, singledispatch
 from inspect import getattr_static
 from typing import Any
@@ -12,6 +14,8 @@ from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 
 _PREDICTING = re.compile(r"_?(predict|transform|inverse_transform|decision_function|raw_predict|apply)(_proba)?")
+# By the name of an optional library, what registers its readers once the user has imported it.
+AWAITING_IMPORT: dict[str, Callable[[Any], None]] = {}
 
 
 @singledispatch
@@ -27,8 +31,13 @@ def step_reader(step: Any, build: Builder, features: Features) -> Features:
 
 
 def read_model(model: Any, build: Builder, features: Features) -> Outcome:
+    for name in [name for name in AWAITING_IMPORT if sys.modules.get(name)]:
+        AWAITING_IMPORT[name](sys.modules[name])
+        AWAITING_IMPORT.pop(name, None)
     _check(model, model_reader)
-    return model_reader(model, build, features)
+    was_sparse, outcome = build.is_sparse, model_reader(model, build, features)
+    build.is_sparse = was_sparse
+    return outcome
 
 
 def read_step(step: Any, build: Builder, features: Features) -> Features:

@@ -6,14 +6,15 @@ from typing import Any
 import numpy as np
 from sklearn.decomposition import PCA
 from sklearn.feature_selection import SelectorMixin
-from sklearn.impute import SimpleImputer
+from sklearn.impute import MissingIndicator, SimpleImputer
 from sklearn.preprocessing import FunctionTransformer, MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler
 
 from socbench.calculation.arrays import LARGEST, floats
 from socbench.calculation.intake import is_empty
+from socbench.readers.building.arithmetic import constant
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Feature, Lookup
-from socbench.readers.building.tree_builder import add_trees, join_trees
+from socbench.readers.building.tree_builder import add_trees, stump
 from socbench.readers.precision import calculated_in, held_as, input_type
 from socbench.readers.registry import refuse, step_reader
 
@@ -27,6 +28,11 @@ def scaling_of(scaler: Any) -> dict[str, Any]:
         return {"multiply": scaler.scale_, "add": scaler.min_}
     centre = scaler.mean_ if getattr(scaler, "with_mean", False) else getattr(scaler, "center_", None)
     return {"subtract": centre, "divide": scaler.scale_}
+
+
+def unscaled(scaler: Any, build: Builder, features: Features) -> Features:
+    opposite = {"subtract": "add", "divide": "multiply", "multiply": "divide", "add": "subtract"}
+    return build.scale(features, **{opposite[name]: value for name, value in scaling_of(scaler).items()})
 
 
 @step_reader.register(Scaler)
@@ -60,6 +66,7 @@ def _pca(step: PCA, build: Builder, features: Features) -> Features:
     weights = floats(step.components_)
     if step.whiten:
         weights = weights / np.maximum(np.sqrt(step.explained_variance_), np.finfo(float).eps)[:, None]
+    build.is_sparse = False
     return held_as(input_type(step, features), build.linear(features, weights, -weights @ step.mean_))
 
 
@@ -81,9 +88,24 @@ def _imputer(step: SimpleImputer, build: Builder, features: Features) -> Feature
     return held_as(dtype, filled) + [emptiness(build, features[place]) for place in marked]
 
 
+@step_reader.register
+def _indicator(step: MissingIndicator, build: Builder, features: Features) -> Features:
+    if not is_empty(step.missing_values):
+        raise refuse(step, f"missing_values={step.missing_values!r}")
+    build.is_sparse = build.is_sparse if step.sparse == "auto" else step.sparse
+    return [emptiness(build, features[place]) for place in step.features_]
+
+
 def emptiness(build: Builder, feature: Feature) -> Feature:
     """1 for an empty cell, else 0."""
     if isinstance(feature, Lookup):
         return feature.mapped(np.isnan)
-    stump = join_trees([[1, -1, -1]], [[2, -1, -1]], [[0] * 3], [[LARGEST] * 3], [[False] * 3])
-    return add_trees(build, [feature], stump, [0, 0, 1])[0]
+    if build.is_raw(feature) and feature.fill is None:
+        build.tested_for_emptiness.add(feature.slot)
+        if feature.slot in build.declared and build.declared[feature.slot].n_codes:
+            return (
+                build.encode(feature, {None: 1}, 0)
+                if build.declared[feature.slot].may_be_empty
+                else constant(build, 0.0)
+            )
+    return add_trees(build, [feature], stump(LARGEST), [0, 0, 1])[0]

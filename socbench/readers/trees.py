@@ -13,7 +13,7 @@ from sklearn.ensemble import (
     RandomForestClassifier,
     RandomForestRegressor,
 )
-from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
+from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor
 
 from socbench.calculation.nodes import Nodes
 from socbench.learners.trees.model_tree import LinearModelTreeRegressor
@@ -25,16 +25,36 @@ from socbench.readers.registry import model_reader, refuse
 from socbench.readers.svm import JUST_BELOW_ZERO
 
 
-def _joined(estimators: Sequence[Any], routes_empty: bool) -> tuple[Nodes, Any]:
+def are_plain_trees(estimators: Sequence[Any]) -> bool:
+    plain = (DecisionTreeClassifier, DecisionTreeRegressor, ExtraTreeClassifier, ExtraTreeRegressor)
+    return all(type(each) in plain for each in estimators)
+
+
+def sum_of_trees(
+    build: Builder, features: Features, estimators: Sequence[Any], values: Sequence[Any], columns: Any = None
+) -> Features:
+    """With each tree's own `values` for its nodes, and the `columns` that it was given, if not all."""
+    nodes = _nodes(estimators, routes_empty=True)
+    if columns is not None:
+        given = [own.take(each.tree_.feature, mode="clip") for each, own in zip(estimators, columns, strict=True)]
+        nodes = nodes.with_tests(np.concatenate(given, dtype=np.intp), nodes.threshold)
+    return add_trees(build, features, nodes, np.concatenate(values), single_precision=True)
+
+
+def _nodes(estimators: Sequence[Any], routes_empty: bool) -> Nodes:
     trees = [each.tree_ for each in estimators]
-    nodes = join_trees(
+    return join_trees(
         [tree.children_left for tree in trees],
         [tree.children_right for tree in trees],
         [tree.feature for tree in trees],
         [tree.threshold for tree in trees],
         [tree.missing_go_to_left for tree in trees] if routes_empty else None,
     )
-    return nodes, np.concatenate([tree.value for tree in trees]).reshape(len(nodes), -1)
+
+
+def _joined(estimators: Sequence[Any], routes_empty: bool) -> tuple[Nodes, Any]:
+    nodes = _nodes(estimators, routes_empty)
+    return nodes, np.concatenate([each.tree_.value for each in estimators]).reshape(len(nodes), -1)
 
 
 @model_reader.register(

@@ -10,16 +10,20 @@ from sklearn.compose import ColumnTransformer, TransformedTargetRegressor
 from sklearn.feature_selection import RFE
 from sklearn.frozen import FrozenEstimator
 from sklearn.model_selection import FixedThresholdClassifier, GridSearchCV, TunedThresholdClassifierCV
-from sklearn.pipeline import Pipeline
-from sklearn.preprocessing import FunctionTransformer
+from sklearn.pipeline import FeatureUnion, Pipeline
+from sklearn.preprocessing import FunctionTransformer, PowerTransformer, QuantileTransformer
 from sklearn.utils.validation import check_is_fitted
 
 from socbench.calculation.arrays import Ints
+from socbench.readers.boosters.names import named_columns
+from socbench.readers.boosting_libraries import booster_names
+from socbench.readers.building.answers import decision_function_of
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import largest_where
 from socbench.readers.registry import model_reader, read_model, read_step, refuse, step_reader
-from socbench.readers.scalers import Scaler, apply_function, scaling_of
+from socbench.readers.scalers import Scaler, apply_function, unscaled
+from socbench.readers.transforms import undo_powers, undo_quantiles
 
 # A limit for a cutoff that every row passes, or none.
 _UNREACHED = 1e300
@@ -29,12 +33,14 @@ def input_columns(model: Any) -> tuple[list[str], bool]:
     """The names of a model's raw columns, and whether they are the user's own."""
     if isinstance(model, FrozenEstimator):
         return input_columns(model.estimator)
-    if isinstance(model, Pipeline):
+    if (booster := booster_names(model)) is not None:
+        return named_columns(*booster)
+    if isinstance(model, Pipeline | FeatureUnion):
         # Steps such as "passthrough" know no columns, and change none.
-        known = (input_columns(step) for _, step in model.steps)
+        known = (input_columns(step) for _, step in getattr(model, "steps", None) or model.transformer_list)
         return next((columns for columns in known if columns[0]), ([], False))
     if (names := getattr(model, "feature_names_in_", None)) is not None:
-        return list(names), True
+        return named_columns(list(names), len(names))
     if not hasattr(model, "n_features_in_"):
         for inner in ("best_estimator_", "regressor_", "estimator_", "estimator"):
             if hasattr(model, inner):
@@ -61,15 +67,33 @@ def _pipeline(pipeline: Pipeline, build: Builder, features: Features) -> Outcome
 def _by_column(step: ColumnTransformer, build: Builder, features: Features) -> Features:
     places = {name: place for place, name in enumerate(getattr(step, "feature_names_in_", ()))}
     every, taken = np.arange(len(features)), set[int]()
-    result: Features = []
+    parts = []
     for name, transformer, selection in step.transformers_:
         # The remainder is worked out here, since scikit-learn 1.6 warns whoever reads its list.
         chosen = sorted(set(every.tolist()) - taken) if name == "remainder" else _places(selection, places, every)
         taken.update(chosen)
-        if chosen and transformer != "drop":
-            outputs = read_step(transformer, build, [features[place] for place in chosen])
-            weight = (step.transformer_weights or {}).get(name)
+        parts.append((name, transformer, [features[place] for place in chosen]))
+    result = _side_by_side(step, build, parts)
+    build.is_sparse = step.sparse_output_
+    return result
+
+
+@step_reader.register
+def _union(step: FeatureUnion, build: Builder, features: Features) -> Features:
+    build.shared(features)
+    return _side_by_side(step, build, [(name, transformer, features) for name, transformer in step.transformer_list])
+
+
+def _side_by_side(step: Any, build: Builder, parts: list[tuple[str, Any, Features]]) -> Features:
+    result: Features = []
+    was_sparse, any_is_sparse = build.is_sparse, False
+    for name, transformer, features in parts:
+        if features and transformer != "drop":
+            build.is_sparse = was_sparse
+            outputs, weight = read_step(transformer, build, features), (step.transformer_weights or {}).get(name)
             result += outputs if weight is None else build.scale(outputs, multiply=weight)
+            any_is_sparse |= build.is_sparse
+    build.is_sparse = any_is_sparse
     return result
 
 
@@ -117,10 +141,11 @@ def _undo(step: Any, build: Builder, scores: Features) -> Features:
         return scores
     if type(step) is FunctionTransformer:
         return apply_function(step, step.inverse_func, step.inv_kw_args, build, scores)
+    if type(step) in (PowerTransformer, QuantileTransformer):
+        return (undo_powers if type(step) is PowerTransformer else undo_quantiles)(step, build, scores)
     if type(step) not in Scaler.__args__:
         raise refuse(TransformedTargetRegressor(), f"the transformer {type(step).__name__}")
-    opposite = {"subtract": "add", "divide": "multiply", "multiply": "divide", "add": "subtract"}
-    return build.scale(scores, **{opposite[name]: value for name, value in scaling_of(step).items()})
+    return unscaled(step, build, scores)
 
 
 @model_reader.register(FixedThresholdClassifier | TunedThresholdClassifierCV)
@@ -138,6 +163,7 @@ def _thresholded(model: Any, build: Builder, features: Features) -> Outcome:
     on_probability = method == "predict_proba" or (method == "auto" and hasattr(inner, "predict_proba"))
     if on_probability and outcome.link is None:
         raise refuse(model, f"a threshold on the probabilities of {type(inner).__name__}")
+    outcome = _deciding_by(outcome, on_probability)
     positive = 1 if label is None else list(outcome.classes).index(label)
     if cutoff == "auto":
         cutoff = 0.5 if on_probability else 0.0
@@ -151,6 +177,20 @@ def _thresholded(model: Any, build: Builder, features: Features) -> Outcome:
     limit = min(max(float(limit), -_UNREACHED), _UNREACHED)
     # The positive class wins at the cutoff itself.
     return replace(outcome, threshold=math.nextafter(limit, -math.inf) if positive else limit, positive=positive)
+
+
+def _deciding_by(outcome: Outcome, probability: bool) -> Outcome:
+    """With the scores that the threshold is on."""
+    if probability:
+        scores = outcome.probability_scores() if outcome.probability_scores else outcome.scores
+    else:
+        scores = decision_function_of(outcome)
+    return replace(
+        outcome,
+        scores=scores,
+        probability_scores=None if probability else outcome.probability_scores or (lambda: outcome.scores),
+        decision_function=lambda: decision_function_of(outcome),
+    )
 
 
 def _score_at(cutoff: float, positive: int) -> float:

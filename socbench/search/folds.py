@@ -55,8 +55,7 @@ class Fold:
         if self.preparation is None:
             return read(model, count_only=True)
         build, features = self._read_preparation
-        build = build.fork()
-        return assemble(build, read_model(model, build, features), named=False)
+        return assemble(lambda own: read_model(model, own, features), build, named=False)
 
     @cached_property
     def _read_preparation(self) -> tuple[Builder, Features]:

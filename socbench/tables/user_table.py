@@ -9,6 +9,7 @@ from typing import Any, Self
 
 import pandas as pd
 
+from socbench.calculation.rows import as_lightgbm_spells
 from socbench.calculation.schema import Column, Form
 from socbench.errors import InputError
 from socbench.tables.cells import Cells
@@ -50,7 +51,7 @@ class UserTable:
         if not len(self.row_numbers):
             raise InputError(f"{path} has no rows under its header.")
         self.names: list[str] = list(self.columns)
-        self._by_tidy_name = {tidy(name): name for name in self.names}
+        self._by_tidy_name = {tidy(spelt(name)): name for spelt in (as_lightgbm_spells, str) for name in self.names}
 
     @property
     def row_numbers(self) -> pd.Index:

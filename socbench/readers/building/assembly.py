@@ -1,7 +1,7 @@
 """Close a builder's steps into a calculation: decide, and drop what the answer does not need."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,10 @@ class Outcome:
     threshold: float = 0.0
     votes: bool = False
     positive: int = 1
-    probability_scores: Features | None = None  # where they are not those that decide
+    undivided: bool = False
+    # Where they are not the `scores`. As functions, since only some callers need them and their work is counted.
+    probability_scores: Callable[[], Features] | None = None
+    decision_function: Callable[[], Features] | None = None
 
 
 def plain_labels(labels: Any, what: str = "label") -> list[Label]:
@@ -44,19 +47,45 @@ def plain_labels(labels: Any, what: str = "label") -> list[Label]:
     return [None if each != each else each for each in plain]
 
 
-def assemble(build: Builder, outcome: Outcome, named: bool) -> Calculation:
+@np.errstate(all="ignore")
+def assemble(start: Callable[[Builder], Outcome], build: Builder, named: bool) -> Calculation:
+    """The calculation that `start` describes. `build` is left as it is."""
+    outcome = start(first := build.fork())
+    if first.is_stale:
+        # Only now are all of a column's categories known.
+        if any(build.declared[slot] != first.declared[slot] for slot in build.declared):
+            raise UnsupportedModelError("A column is encoded twice, in ways that do not agree.")
+        declared, first = first.declared, build.fork()
+        first.declared = declared
+        outcome = start(first)
+    calculation = _closed(first, outcome, named)
+    if not build.count_only and not _is_finite(calculation.all_steps):
+        raise UnsupportedModelError("The fitted model calculates with a NaN or infinite constant.")
+    return calculation
+
+
+def _is_finite(value: Any) -> bool:
+    if is_dataclass(value):
+        return all(_is_finite(getattr(value, each.name)) for each in fields(value))
+    if isinstance(value, list):
+        return all(map(_is_finite, value))
+    return not isinstance(value, np.ndarray) or bool(np.isfinite(value).all())
+
+
+def _closed(build: Builder, outcome: Outcome, named: bool) -> Calculation:
     scores = build.compute(outcome.scores)
     decision = _decide(build, outcome, scores)
-    steps = _needed(build, decision.scores) if build.fold else build.steps
+    steps = _needed(build, decision.scores) if build.fold else list(build.steps)
     if build.fold and not _reads_a_column(steps, decision.scores, len(build.names)):
         decision = _constant(build, steps, decision)
         steps = build.steps[-1:]
     probability = None
     if outcome.link and not build.count_only and len(outcome.classes) > 1:
         if outcome.probability_scores is not None:
-            scores = build.compute(outcome.probability_scores)
+            scores = build.compute(outcome.probability_scores())
         further = _needed(build, scores, done=steps)
-        probability = Probability(outcome.link, scores, outcome.factor, further, outcome.positive)
+        undivided = outcome.undivided and len(scores) > 1
+        probability = Probability(outcome.link, scores, outcome.factor, further, outcome.positive, undivided)
     all_steps = steps + (probability.steps if probability else [])
     return Calculation(_columns(build, all_steps, decision.scores), named, steps, decision, probability)
 
@@ -109,7 +138,7 @@ def _columns(build: Builder, steps: list[Step], scores: Ints) -> list[Column]:
     if build.count_only and not build.declared:
         return []
     as_number, never_empty = np.zeros(build.n_slots, dtype=bool), np.zeros(build.n_slots, dtype=bool)
-    never_empty[scores] = True
+    never_empty[[*scores, *build.never_empty]] = True
     for step in reversed(steps):
         numbers = number_inputs(step)
         as_number[numbers] = True
@@ -120,6 +149,8 @@ def _columns(build: Builder, steps: list[Step], scores: Ints) -> list[Column]:
     columns = []
     for slot, name in enumerate([] if build.count_only else build.names):
         column = build.declared.get(slot, Column(name, may_be_empty=True))
+        if slot in build.empty_if_absent:
+            column = replace(column, empty_if_absent=True)
         columns.append(replace(column, may_be_empty=False) if never_empty[slot] else column)
     return columns
 
@@ -127,7 +158,8 @@ def _columns(build: Builder, steps: list[Step], scores: Ints) -> list[Column]:
 def _strict_inputs(step: Step, numbers: Ints, never_empty: Bools) -> Ints:
     """The inputs for which a step has no rule if they are empty."""
     if isinstance(step, Map):
-        return ints([]) if step.function == "fill" else step.inputs[never_empty[step.outputs]]
+        passed_on = step.reads.reshape(-1, len(step.outputs))[:, never_empty[step.outputs]]
+        return ints([]) if step.function == "fill" else passed_on.ravel()
     if isinstance(step, Trees) and step.nodes.empty_left is not None:
-        return step.calculates_with
+        return step.calculates_with if step.fallback is None else step.nodes.summed_numbers
     return numbers

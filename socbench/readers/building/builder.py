@@ -1,16 +1,17 @@
 """What a reader calls to describe its model. Scaling and encoding are folded as they arrive."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
 from itertools import zip_longest
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints, floats, ints
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.schema import Column, Label
+from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.errors import UnsupportedModelError
@@ -18,6 +19,13 @@ from socbench.readers.building.features import NO_SCALING, Feature, Lookup, Numb
 
 Features = list[Feature]
 _NONE = np.zeros(0)
+
+
+class Mixer(NamedTuple):
+    """Values of which a weighted sum costs no more than any one of them. `mixed` takes a row of weights for each."""
+
+    slots: list[int]
+    mixed: Callable[["Builder", Floats], Features]
 
 
 class Builder:
@@ -34,12 +42,22 @@ class Builder:
         self.declared: dict[int, Column] = {}
         self.steps: list[Step] = []
         self.n_slots = len(names)
+        self.is_sparse = False  # whether the pipeline holds the present features in a sparse matrix
+        self.is_stale = False  # whether a column's categories have changed since a step used them
+        self.never_empty: set[int] = set()
+        self.tested_for_emptiness: set[int] = set()
+        self.empty_if_absent: set[int] = set()
+        self.mixers: list[Mixer] = []
+        self._shared: set[int] = set()
         self._fills: dict[tuple[int, Any], int] = {}
+        self._computed: dict[Any, int] = {}
 
     def fork(self) -> "Builder":
         """An independent copy, so that many models can follow one preprocessing that was read once."""
         other = copy(self)
-        other.declared, other.steps, other._fills = dict(self.declared), list(self.steps), dict(self._fills)
+        vars(other).update(
+            {name: copy(each) for name, each in vars(self).items() if isinstance(each, dict | list | set)}
+        )
         return other
 
     def new_slots(self, n: int) -> Ints:
@@ -51,19 +69,38 @@ class Builder:
         return list(map(Number, step.outputs.tolist()))
 
     def producer(self, slots: Sequence[int]) -> Step | None:
-        """The step whose outputs are exactly these."""
-        return next((each for each in self.steps[::-1] if each.outputs.tolist() == slots), None)
+        """The step whose outputs are exactly these, if a later one may take its work over."""
+        if not slots or not self._shared.isdisjoint(slots):
+            return None
+        step = next((each for each in reversed(self.steps) if each.outputs[0] <= slots[0]), None)
+        return step if step and step.outputs.tolist() == slots else None
+
+    def shared(self, features: Features) -> Features:
+        """For several readers. Each would else fold the step before into its own, and so do that work again."""
+        self._shared.update(each.slot for each in features)
+        return features
+
+    def refuse_empty(self, features: Features) -> None:
+        self.never_empty.update(each.slot for each in features if isinstance(each, Number) and each.fill is None)
 
     def declare(self, feature: Feature, **facts: Any) -> Column:
         """Say what a raw column holds, in `Column`'s fields."""
-        if not isinstance(feature, Number) or feature.slot >= len(self.names) or feature.scalings:
+        if not self.is_raw(feature):
             raise UnsupportedModelError("Categories are counted only of a raw column, not of a calculated number.")
         column = Column(self.names[feature.slot], **facts)
-        if self.declared.setdefault(feature.slot, column) != column:
-            raise UnsupportedModelError(f"Column {column.name!r} is encoded twice, with different categories.")
+        # Such a test takes the column for a number, unless it is known to hold categories.
+        self.is_stale |= feature.slot in self.tested_for_emptiness.difference(self.declared)
+        earlier = self.declared.get(feature.slot, column)
+        self.declared[feature.slot] = column = earlier if earlier == column else _for_both(earlier, column)
+        self.is_stale |= column != earlier
         return column
 
-    def encode(self, feature: Feature, codes: dict[Label, float], other: float | None) -> Lookup:
+    def is_raw(self, feature: Feature) -> bool:
+        return isinstance(feature, Number) and feature.slot < len(self.names) and not feature.scalings
+
+    def encode(
+        self, feature: Feature, codes: dict[Label, float], other: float | None, *, is_code: bool = False
+    ) -> Lookup:
         """A number for each category. None is the empty cell; `other` is for the unseen, or None to refuse them."""
         if isinstance(feature, Lookup):
             seen = [None if value != value else value for value in feature.spelled_out().tolist()]
@@ -80,11 +117,12 @@ class Builder:
                 )
             codes = codes if filled is None else codes | {None: filled}
         takes_others = other is not None
-        self.declare(
-            feature, categories=list(codes), takes_others=takes_others, may_be_empty=takes_others or None in codes
-        )
-        values = [*codes.values(), other] if takes_others else list(codes.values())
-        return Lookup.of(feature.slot, floats(values))
+        facts = {"takes_others": takes_others, "may_be_empty": takes_others or None in codes, "is_code": is_code}
+        column = self.declare(feature, categories=list(codes), **facts)
+        values = [codes.get(category, other) for category in column.categories or ()]
+        # What was read before the categories changed is thrown away, but must not meet a table of another length.
+        slot = int(self.new_slots(1)[0]) if self.is_stale else feature.slot
+        return Lookup.of(slot, floats([*values, other] if column.takes_others else values))
 
     def fill(self, features: Features, values: Sequence[Any]) -> Features:
         """Replace empty cells, except where the value is None."""
@@ -139,6 +177,27 @@ class Builder:
                 result[place] = Number(slot)
         return result
 
+    def combine(self, function: str, left: Features, right: Features) -> Features:
+        """One of `OF_TWO_VALUES` on each pair."""
+        result, places = list(left), []
+        for place, (one, other) in enumerate(zip(left, right, strict=True)):
+            if self.fold and isinstance(one, Lookup) and isinstance(other, Lookup) and one.slot == other.slot:
+                result[place] = Lookup.of(one.slot, FUNCTIONS[function].run(one.spelled_out(), other.spelled_out()))
+            else:
+                places.append(place)
+        if places:
+            inputs, operands = (self.compute([side[place] for place in places]) for side in (left, right))
+            outputs = self.add(Map(self.new_slots(len(places)), function, inputs, _NONE, operands))
+            for place, output in zip(places, outputs, strict=True):
+                result[place] = output
+        return result
+
+    def smallest(self, features: Features, k: int, table: Any) -> list[Features]:
+        """The k smallest in order, and then their entries in each column of `table`, which has a row for each."""
+        slots, table = self.compute(features), floats(table).reshape(len(features), -1)
+        outputs = self.add(Smallest(self.new_slots(k * (1 + table.shape[1])), slots, table))
+        return [outputs[start : start + k] for start in range(0, len(outputs), k)]
+
     def bins(self, feature: Feature, edges: Any) -> Lookup:
         """The number of `edges` that the feature exceeds."""
         edges = floats(edges)
@@ -152,14 +211,37 @@ class Builder:
 
     def linear(self, features: Features, weights: Any, bias: Any = None, *, sparse: bool = False) -> Features:
         """`weights @ features + bias`. With `sparse`, the zeros are no part of the model even when unfolded."""
-        formulas = self.formulas(features, floats(weights), None if bias is None else floats(bias))
+        weights, bias = floats(weights), None if bias is None else floats(bias)
+        if self.fold and self.mixers:
+            features, weights, bias = self._mixed(features, weights, bias)
+        formulas = self.formulas(features, weights, bias)
         step = Sums(self.new_slots(len(formulas)), replace(formulas, dense=not (self.fold or sparse)))
         earlier = self.producer(formulas.inputs.tolist()) if self.fold and not formulas.tables else None
-        if isinstance(earlier, Sums) and not earlier.formulas.squared:
+        if isinstance(earlier, Sums) and not earlier.formulas.are_distances:
             joined = Sums(step.outputs, earlier.formulas.mixed(formulas.weights, formulas.bias))
             if joined.count().total() <= earlier.count().total() + step.count().total():
                 step = joined
         return self.add(step)
+
+    def _mixed(
+        self, features: Features, weights: Floats, bias: Floats | None
+    ) -> tuple[Features, Floats, Floats | None]:
+        """The same sums, with each mixer's values added up by itself, where that leaves fewer of them."""
+        places = {each.slot: n for n, each in enumerate(features) if isinstance(each, Number) and each.fill is None}
+        features, weights, columns = list(features), weights.copy(), []
+        for mixer in self.mixers:
+            own = {n: places[slot] for n, slot in enumerate(mixer.slots) if slot in places}
+            if len(weights) < np.count_nonzero(weights[:, list(own.values())].any(axis=0)):
+                mixing = np.zeros((len(weights), len(mixer.slots)))
+                for n, place in own.items():
+                    number = features[place]
+                    assert isinstance(number, Number)
+                    mixing[:, n] = weights[:, place] * number.factor
+                    bias = weights[:, place] * number.offset + (0 if bias is None else bias)
+                    weights[:, place] = 0
+                features += mixer.mixed(self, mixing)
+                columns.append(np.eye(len(weights)))
+        return features, np.hstack([weights, *columns]), bias
 
     def formulas(self, features: Features, weights: Floats, bias: Floats | None) -> Formulas:
         """The same sums, of raw values and of tables."""
@@ -176,27 +258,32 @@ class Builder:
         slopes *= floats([each.factor for each in numbers])
         return Formulas(ints([each.slot for each in numbers]), slopes, ints(list(groups)), tables, bias)
 
-    def distances(self, features: Features, centres: Any) -> Features:
-        """The squared distance to each centre."""
-        centres = floats(centres)
+    def distances(self, features: Features, centres: Any, *, absolute: bool = False, exact: int = 0) -> Features:
+        """The squared distance to each centre, or the sum of the `absolute` differences. See `Formulas` for `exact`."""
+        centres, term = floats(centres), np.abs if absolute else np.square
         numbers, places, groups = self._by_kind(features)
         tables = []
         for group in groups.values():
             table = np.zeros((group[0][1].n_codes, len(centres)))
-            at_rest = (floats([lookup.rest for _, lookup in group]) - centres[:, [place for place, _ in group]]) ** 2
+            at_rest = term(floats([lookup.rest for _, lookup in group]) - centres[:, [place for place, _ in group]])
             for (place, lookup), own in zip(group, at_rest.T, strict=True):
-                table[lookup.codes] += (lookup.values[:, None] - centres[:, place]) ** 2 - own
+                table[lookup.codes] += term(lookup.values[:, None] - centres[:, place]) - own
             tables.append(_finite(table.T + at_rest.sum(axis=1, keepdims=True)))
         # The shift moves into the centres. The stretch is cheaper done once than for each centre.
         slots = self.compute([Number(each.slot).scaled((0.0, 1.0, each.factor, 0.0)) for each in numbers])
         centres = centres[:, places] - floats([each.offset for each in numbers])
-        formulas = Formulas(slots, centres, ints(list(groups)), tables, squared=True)
+        formulas = Formulas(
+            slots, centres, ints(list(groups)), tables, squared=not absolute, absolute=absolute, exact=exact
+        )
         return self.add(Sums(self.new_slots(len(formulas)), formulas))
 
     def comparable(self, features: Features) -> Features:
         """Features on which a threshold can move to the raw value: filled, and scaled upwards only."""
         if not self.fold:
-            return list(map(Number, self.compute(features).tolist()))
+            # A table holds no NaN, so a category that is encoded as that stays a category.
+            plain = [n for n, each in enumerate(features) if not (isinstance(each, Lookup) and each.has_gaps)]
+            slots = dict(zip(plain, self.compute([features[n] for n in plain]).tolist(), strict=True))
+            return [Number(slots[n]) if n in slots else each for n, each in enumerate(features)]
         rising = [self.computed(each) if isinstance(each, Number) and each.factor <= 0 else each for each in features]
         return self._filled(rising)
 
@@ -204,7 +291,15 @@ class Builder:
         return Number(int(self.compute([feature])[0]))
 
     def compute(self, features: Features) -> Ints:
-        """Do the work that was put off, and give the numbers of the finished values."""
+        """Do the work that was put off, and give the numbers of the finished values. None is worked out twice."""
+        if not self.fold:
+            return self._worked_out(features)
+        keys = [each if isinstance(each, Number) else (each.slot, each.spelled_out().tobytes()) for each in features]
+        if new := {key: each for key, each in zip(keys, features, strict=True) if key not in self._computed}:
+            self._computed.update(zip(new, self._worked_out(list(new.values())).tolist(), strict=True))
+        return ints([self._computed[key] for key in keys])
+
+    def _worked_out(self, features: Features) -> Ints:
         late_fills = [each.scaled_fill if isinstance(each, Number) else None for each in features]
         early = [
             each._replace(fill=None) if isinstance(each, Number) and each.scaled_fill is not None else each
@@ -228,7 +323,7 @@ class Builder:
         earlier = self.producer(slots.tolist())
         if isinstance(earlier, Trees):
             self.add(replace(earlier.rescaled(factor, offset), outputs=self.new_slots(len(slots))))
-        elif isinstance(earlier, Sums) and not earlier.formulas.squared:
+        elif isinstance(earlier, Sums) and not earlier.formulas.are_distances:
             self.add(Sums(self.new_slots(len(slots)), earlier.formulas.rescaled(factor, offset)))
         else:
             return self._scaled_in_turn(slots, [each.scalings if isinstance(each, Number) else () for each in features])
@@ -273,6 +368,21 @@ class Builder:
             else:
                 groups.setdefault(each.slot, []).append((place, each))
         return numbers, places, groups
+
+
+def _for_both(one: Column, other: Column) -> Column:
+    """The column that serves two encoders. What either of them refuses, the whole model refuses."""
+    plain = [Column(each.name, each.categories, each.takes_others, each.may_be_empty) for each in (one, other)]
+    if [replace(each, is_code=False) for each in (one, other)] != plain or not (one.n_codes and other.n_codes):
+        raise UnsupportedModelError(f"Column {one.name!r} is encoded twice, in ways that do not agree.")
+    categories = [
+        category
+        for category in one.codes | other.codes
+        if all(each.takes_others or category in each.codes for each in (one, other))
+    ]
+    takes_others = one.takes_others and other.takes_others
+    is_code = one.is_code and other.is_code
+    return Column(one.name, categories, takes_others, takes_others or None in categories, is_code=is_code)
 
 
 def _table_of(lookups: list[Lookup], weights: Floats) -> Floats:

@@ -78,6 +78,10 @@ class Lookup(NamedTuple):
     def scaled(self, scaling: Scaling) -> "Lookup":
         return self.mapped(lambda x: _scale(x, scaling))
 
+    @property
+    def has_gaps(self) -> bool:
+        return bool(np.isnan(self.spelled_out()).any())
+
     def spelled_out(self) -> Floats:
         values = np.full(self.n_codes, self.rest)
         values[self.codes] = self.values
@@ -85,6 +89,15 @@ class Lookup(NamedTuple):
 
 
 Feature = Number | Lookup
+
+
+def indicators(groups: Lookup, wanted: Any) -> list[Feature]:
+    """For each wanted number, the feature that is 1 where `groups` has it."""
+    values = groups.spelled_out()
+    order = np.argsort(values)
+    starts, ends = (np.searchsorted(values[order], wanted, side).tolist() for side in ("left", "right"))
+    ones = np.ones(len(values))
+    return [Lookup(groups.slot, len(values), order[i:j], ones[i:j], 0.0) for i, j in zip(starts, ends, strict=True)]
 
 
 def before_single_precision(limits: Floats) -> Floats:

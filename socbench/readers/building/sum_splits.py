@@ -54,7 +54,7 @@ def _whole_sums(build: Builder, features: Features, nodes: Nodes) -> tuple[Formu
     """For each split on a sum, all its terms on raw values; and the raw value behind its first term."""
     assert nodes.sums is not None
     assert nodes.sum_index is not None
-    if nodes.sums.tables or nodes.sums.bias is not None or nodes.sums.squared:
+    if nodes.sums.tables or nodes.sums.bias is not None or nodes.sums.are_distances:
         raise ValueError(
             "The sums of fitted splits hold only weights: a table is a Lookup, and a bias is in the limit."
         )

@@ -50,6 +50,7 @@ def add_trees(
     first: Any = None,
     slopes: Any = None,
     bounds: Floats | None = None,
+    fallback: Floats | None = None,
     single_precision: bool = False,
 ) -> Features:
     """The sums of the trees' leaves. As in `Trees`, but `nodes.slot` and `nodes.sums.inputs` are places in `features`.
@@ -67,7 +68,8 @@ def add_trees(
             slopes = slopes * in_leaves[:, None]
         formulas = build.formulas(features, slopes, values.ravel())
         values = floats(formulas.bias).reshape(values.shape)
-        formulas = replace(formulas, bias=None, dense=not build.fold).select(slice(None))
+        # A leaf that falls back does so only for the values that it uses.
+        formulas = replace(formulas, bias=None, dense=not build.fold and fallback is None).select(slice(None))
     if base is None and values.shape[1] > 1 and len(nodes.roots) > 1:
         base = np.zeros(values.shape[1])
     trees = Trees(
@@ -78,9 +80,29 @@ def add_trees(
         None if base is None else floats(base),
         formulas,
         bounds,
-        dense=not build.fold,
+        not build.fold,
+        fallback,
     )
     return build.add(trees.simplified() if build.fold else trees)
+
+
+def stump(threshold: float) -> Nodes:
+    """A root and its two leaves. An empty value goes to the second."""
+    return join_trees([[1, -1, -1]], [[2, -1, -1]], [[0] * 3], [[threshold] * 3], [[False] * 3])
+
+
+def halving_tree(n_leaves: int) -> tuple[Nodes, Ints]:
+    """A tree that finds one of n leaves in a row, and the last leaf that each node has on its left, or is.
+
+    Its tests are still to be given.
+    """
+    spans, left = [(0, n_leaves - 1)], []
+    for low, high in spans:
+        left.append(len(spans) if low < high else -1)
+        if low < high:
+            spans += [(low, (low + high) // 2), ((low + high) // 2 + 1, high)]
+    right, zeros = [child + (child > 0) for child in left], np.zeros(len(left))
+    return join_trees([left], [right], [ints(zeros)], [zeros], [zeros]), ints(spans).sum(axis=1) // 2
 
 
 def add_constant(build: Builder, values: Any) -> Features:

@@ -110,6 +110,11 @@ def test_splines_of_empty_cells():
     assert_exported(make_pipeline(pre.SplineTransformer(handle_missing="zeros"), Ridge()).fit(gaps[:120], y), gaps)
 
 
+@pytest.mark.parametrize("step", CURVED, ids=named)
+def test_a_constant_column(step):
+    assert_exported(make_pipeline(clone(step), svm.SVR()).fit(X * [1, 0, 1], y), np.r_[X * [1, 0, 1], NEW], 1e-7)
+
+
 def test_values_on_and_beside_the_quantiles():
     for distribution in ("uniform", "normal"):
         model = make_pipeline(pre.QuantileTransformer(n_quantiles=30, output_distribution=distribution), Ridge())

@@ -5,12 +5,21 @@ import pandas as pd
 import pytest
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.compose import make_column_transformer
 from sklearn.datasets import make_friedman1
 from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPRegressor
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import (
+    OneHotEncoder,
+    PolynomialFeatures,
+    QuantileTransformer,
+    SplineTransformer,
+    StandardScaler,
+)
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
@@ -29,6 +38,13 @@ MODELS = {
     "histogram boosting": ensemble.HistGradientBoostingClassifier(),
     "MLP": make_pipeline(StandardScaler(), MLPRegressor(max_iter=30)),
     "SVC": make_pipeline(StandardScaler(), SVC()),
+    "neighbours": make_pipeline(StandardScaler(), KNeighborsClassifier()),
+    "naive Bayes": GaussianNB(),
+    "AdaBoost": ensemble.AdaBoostRegressor(),
+    "calibrated boosting": CalibratedClassifierCV(ensemble.HistGradientBoostingClassifier(max_iter=20)),
+    "polynomial ridge": make_pipeline(PolynomialFeatures(), Ridge()),
+    "spline ridge": make_pipeline(SplineTransformer(), Ridge()),
+    "normal quantiles": make_pipeline(QuantileTransformer(output_distribution="normal"), Ridge()),
 }
 
 
@@ -49,6 +65,20 @@ def test_count_and_predict(name, race, tmp_path):
     )
     assert soc(loaded) == count
     assert np.isclose(ours, theirs).mean() > 0.9999
+
+
+@pytest.mark.parametrize("leaves", [31, 255])
+@pytest.mark.parametrize(("library", "kind"), [("lightgbm", "LGBMRegressor"), ("xgboost", "XGBRegressor")])
+def test_a_thousand_boosted_trees(library, kind, leaves, race, tmp_path):
+    shape = {"num_leaves": leaves, "verbose": -1} if library == "lightgbm" else {"max_depth": leaves.bit_length()}
+    model = getattr(pytest.importorskip(library), kind)(n_estimators=1000, learning_rate=0.02, **shape)
+    (X, y), about, path = data(model, 20_000), f"{library}, 1,000 trees of {leaves} leaves", tmp_path / "model.json"
+    count, _ = race("soc", about, lambda: soc(model), ("fit", lambda: model.fit(X, y)))
+    getattr(model, "booster_", model).save_model(path)
+    loaded, _ = race("load", about, lambda: load(path))
+    ours, theirs = race("predict", about, lambda: loaded.predict(X), ("predict", lambda: model.predict(X)))
+    assert soc(loaded) == count
+    assert np.allclose(ours, theirs, atol=1e-3)
 
 
 def test_count_of_a_large_forest(race):

@@ -51,7 +51,7 @@ class Case(NamedTuple):
     pipeline: Any  # the fitted one inside the model's wrappers
     X: pd.DataFrame
     may_be_refused_for: list[str]  # any other refusal is a failure
-    has_rows_on_edges: bool  # bins and histogram boosting take their edges from the training rows
+    has_rows_on_edges: bool  # bins, quantiles and some boosting take their edges from the training rows
     has_one_longest_path: bool  # one tree at most, and no bin that takes more halvings than another
     tolerance: float  # of an answer, as a share of it
     on_rounding: str  # NumPy's setting for underflow and the like
@@ -89,11 +89,8 @@ with_gaps = steps(nothing | scalers, nothing | bends | spreaders)
 KINDS_THAT_TAKE_GAPS = ("tree", "forest", "histogram_boosting", "lightgbm", "xgboost")
 # Their exports have branches in more than one place.
 KINDS_OF_MANY_PATHS = ("bayes", "neighbours", "committee", "stack", "lightgbm", "xgboost")
-curves = steps(
-    standard,
-    imputers | steps(spreaders, imputers) | st.builds(make_union, imputers, one_of(MissingIndicator, features=["all"])),
-    spreaders | expanders,
-)
+filling = imputers | st.builds(make_union, imputers, one_of(MissingIndicator, features=["all"]))
+curves = steps(standard, filling, spreaders | expanders) | steps(standard, spreaders, filling, expanders)
 WRAPPERS = ("passthrough", "target", "nested", "frozen", "search")
 
 # Each narrows some of the arguments of `cases`, so that a few examples are sure to meet the hazard.
@@ -206,13 +203,15 @@ def cases(draw, numbers=None, last=None, **narrowed):
         X = X.astype(dict.fromkeys(names, float))
     is_ensemble = getattr(getattr(last, "regressor", last), "n_estimators", 1) > 1 or hasattr(last, "max_bins")
     has_one_longest_path = not is_ensemble and all(getattr(step, "n_bins", 2) == 2 for step in numbers)
-    is_curved = re.search("Quantile|Power|Spline|Normalizer|Binarizer", repr([numbers, last]))
+    is_curved = bool(re.search("Quantile|Power|Spline|Normalizer|Binarizer", repr([numbers, last])))
     has_one_longest_path &= not is_curved and drawn["kind"] not in KINDS_OF_MANY_PATHS
-    # XGBoost adds up its leaves in single precision.
-    tolerance = 1e-5 if "XGB" in repr(last) else 1e-7
+    # XGBoost adds up its leaves in single precision, and scikit-learn has a row's distance from itself as up to 1e-7.
+    is_xgboost = "XGB" in repr(last)
+    tolerance = 1e-5 if is_xgboost or "weights='distance'" in repr(last) else 1e-7
+    has_rows_on_edges = is_binned or is_curved or is_xgboost
     on_rounding = draw(choice("warn", "raise"))
     causes = _causes_for_refusal(drawn, last, is_binned)
-    return Case(model, pipeline, X, causes, is_binned or bool(is_curved), has_one_longest_path, tolerance, on_rounding)
+    return Case(model, pipeline, X, causes, has_rows_on_edges, has_one_longest_path, tolerance, on_rounding)
 
 
 def _narrowed(numbers, dtype):
@@ -232,7 +231,8 @@ def _fitted(draw, model, X, y, drawn):
         model = _wrapped(model, wrapper)
     if "frozen" in drawn["wrappers"]:
         model = FrozenEstimator(model.fit(X, y))
-    if is_classifier(last) and drawn["n_classes"] == 2 and drawn["cutoff"] is not None:
+    has_scores = hasattr(last, "predict_proba") or hasattr(last, "decision_function")
+    if has_scores and drawn["n_classes"] == 2 and drawn["cutoff"] is not None:
         model = FixedThresholdClassifier(model, threshold=drawn["cutoff"], pos_label=draw(choice("yes", "no")))
     return model.fit(X, y, **weights)
 

@@ -244,6 +244,8 @@ class Writer:
             self.code.do(f"{start} = {base[0]}")
         for number, (root, n_nodes) in enumerate(zip(step.nodes.roots, step.nodes.nodes_per_tree, strict=True)):
             function, adds_to = f"tree_{name[1:]}_{number + 1}", array if step.width > 1 else None
+            if not step.has_entry[root : root + n_nodes].any():
+                continue
             parameters = self._read_by(step, root, root + n_nodes)
             if function not in self.definitions:
                 code = Code(self.language)

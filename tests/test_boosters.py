@@ -4,6 +4,7 @@ import io
 import json
 import subprocess
 import sys
+from pathlib import Path
 
 import lightgbm
 import numpy as np
@@ -27,6 +28,7 @@ pytestmark = pytest.mark.filterwarnings("ignore::UserWarning", "ignore::FutureWa
 
 # XGBoost adds up its leaves in single precision.
 SINGLE = 2e-5
+SAMPLES = Path(__file__).parent / "samples"
 STORES_NAMES = tuple(map(int, xgboost.__version__.split(".")[:2])) >= (3, 1)
 random = np.random.default_rng(0)
 # Of one sign, of both, with gaps, and with many zeros.
@@ -283,6 +285,13 @@ def test_a_booster_and_a_file_of_classes_give_their_numbers(make, n_classes, tmp
         assert (soc(own), size(own)) == (soc(model), size(model))
         assert_alike(own.predict(ROWS), model.predict(ROWS))
         assert_alike(own.predict_proba(ROWS), model.predict_proba(ROWS), SINGLE)
+
+
+@pytest.mark.parametrize("name", ["lightgbm-3.3.txt", "xgboost-1.7.json"])
+def test_files_of_the_oldest_releases(name):
+    """The probabilities are those that each release gave. XGBoost had stopped early."""
+    answers = json.loads((SAMPLES / "booster-answers.json").read_text())
+    assert_alike(load(SAMPLES / name).predict_proba(pd.DataFrame(answers["rows"])), answers[name], 1e-6)
 
 
 @pytest.mark.parametrize("make", [light, extreme])

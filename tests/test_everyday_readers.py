@@ -110,7 +110,8 @@ def test_splines_of_empty_cells():
     assert_exported(make_pipeline(pre.SplineTransformer(handle_missing="zeros"), Ridge()).fit(gaps[:120], y), gaps)
 
 
-@pytest.mark.parametrize("step", CURVED, ids=named)
+# Of a period of 0, scikit-learn 1.6 makes NaN.
+@pytest.mark.parametrize("step", [each for each in CURVED if "periodic" not in repr(each)], ids=named)
 def test_a_constant_column(step):
     assert_exported(make_pipeline(clone(step), svm.SVR()).fit(X * [1, 0, 1], y), np.r_[X * [1, 0, 1], NEW], 1e-7)
 
@@ -237,6 +238,16 @@ def test_a_threshold_is_on_what_the_model_responds_with(model, method):
     assert_exported(FixedThresholdClassifier(model, threshold=0.3, response_method=method).fit(X, labels(2)), ROWS)
 
 
+def test_probabilities_that_read_more_columns_than_the_decision():
+    """Past 30 columns, an export holds them in an array, and so a tree's columns move."""
+    wide = np.random.default_rng(2).normal(size=(120, 40))
+    last = make_column_transformer(("passthrough", slice(5, 40)))
+    members = [("forest", make_pipeline(last, ensemble.ExtraTreesClassifier(9, random_state=0)))]
+    members += [("line", make_pipeline(make_column_transformer(("passthrough", [0, 1])), LogisticRegression()))]
+    stack = ensemble.StackingClassifier(members, NearestCentroid(), cv=2, passthrough=True)
+    assert_exported(stack.fit(wide, labels(3)), wide)
+
+
 def test_calibration_of_a_frozen_model_and_of_a_fold_that_lacks_a_class():
     assert_exported(CalibratedClassifierCV(FrozenEstimator(forest().fit(X, labels(3)))).fit(X, labels(3)), ROWS)
     rows = np.arange(120)
@@ -288,6 +299,14 @@ def test_of_equally_near_neighbours_the_file_and_the_exports_take_the_same(p, n_
 
 def test_of_equally_near_neighbours_the_earlier_is_taken():
     assert reloaded(KNeighborsRegressor(2).fit([[1], [3], [1], [3]], [1, 10, 100, 1000])).predict([[2]]) == 5.5
+
+
+def test_a_model_of_very_many_steps_is_summarised():
+    model = ensemble.BaggingClassifier(LogisticRegression(), 60, random_state=0).fit(X, labels(4))
+    rules, worked = explain(model), explain(model, X[0])
+    assert "more steps" in str(rules)
+    assert len(rules.entries) + len(worked.entries) < 300
+    assert sum(entry.operations for entry in worked.entries) == soc(model)
 
 
 def test_worksheet_of_neighbours():

@@ -137,7 +137,7 @@ def arithmetic(text):
     return eval(text.replace("×", "*"))
 
 
-@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning", "ignore::FutureWarning:sklearn")
 @pytest.mark.parametrize("name", CASES | MODELS)
 def test_exact_hand_count(name):
     case, (model, X, target) = CASES[name], MODELS[name]

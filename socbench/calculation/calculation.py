@@ -17,6 +17,8 @@ from socbench.errors import RowError
 
 # Rows are worked through in batches whose widest step stays near the processor's cache.
 _BATCH_ROWS, _BATCH_CELLS = 16_384, 500_000
+# A batch keeps the results of all its steps. These take 256 MB.
+_MOST_CELLS = 32_000_000
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -89,7 +91,8 @@ class Calculation:
 
     def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, answers_of: Callable[[Floats], Any]) -> Any:
         widest = max([table.shape[1] // 8, 1, *(len(step.outputs) for step in steps)])
-        batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS)
+        affordable = _MOST_CELLS // (1 + sum(len(step.outputs) for step in steps)) + 1
+        batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS, affordable)
         answers = [answers_of(np.zeros((0, len(wanted))))]
         for start in range(0, len(table), batch):
             values = Values(table[start : start + batch])

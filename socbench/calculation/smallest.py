@@ -30,6 +30,8 @@ class Smallest(Step):
 
     def order(self, x: Floats) -> Ints:
         """For each row, the places of the values that it keeps."""
+        if self.n_kept == x.shape[1]:
+            return np.argsort(x, axis=1, kind="stable")
         rows, places = near_the_lowest(x, self.n_kept)
         ranked = places[np.lexsort((x[rows, places], rows))]
         return ints(ranked[np.searchsorted(rows, np.arange(len(x)))[:, None] + np.arange(self.n_kept)])

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -40,6 +40,17 @@ class Step(ABC):
     def keep(self, needed: Bools) -> "Step":
         """A step that gives at least the needed outputs."""
         return self
+
+
+def needed_for(wanted: Ints, steps: Sequence[Step], done: Sequence[Step] = ()) -> list[Step]:
+    """As much of the `steps` as gives the wanted values, but for what those that are `done` have given."""
+    needed, known = set(wanted.tolist()), {slot for step in done for slot in step.outputs.tolist()}
+    kept = []
+    for step in reversed(steps):
+        if any(own := [slot in needed and slot not in known for slot in step.outputs.tolist()]):
+            kept.append(step.keep(np.array(own)))
+            needed.update(kept[-1].reads.tolist())
+    return kept[::-1]
 
 
 class Function(NamedTuple):

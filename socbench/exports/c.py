@@ -121,7 +121,7 @@ def c_source(calculation: Calculation) -> str:
             _link(writer, code, calculation.probability)
     body = "\n\n".join([*writer.definitions.values(), "\n".join(code.lines)])
     plain = re.sub(r"/\*.*?\*/", "", body)
-    helpers = [text for name, text in _HELPERS.items() if re.search(rf"\b{name}\(", plain)]
+    helpers = [text for name, text in _HELPERS.items() if f"{name}(" in plain]
     return "\n\n".join([_legend(calculation), "#include <math.h>", *helpers, body]) + "\n"
 
 

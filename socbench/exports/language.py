@@ -1,9 +1,9 @@
 """What differs between the languages of the exports. The steps are written once, against this."""
 
+import re
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from textwrap import wrap
 from typing import Any, ClassVar, NamedTuple
 
 
@@ -67,7 +67,8 @@ class Language(ABC):
         opening, closing = self.brackets
         if len(text := ", ".join(items)) < 80:
             return opening + text + closing
-        return "\n".join([opening, *wrap(text, 116, initial_indent="    ", subsequent_indent="    "), closing])
+        # textwrap does the same many times slower, which shows with a million training cells.
+        return "\n".join([opening, *(f"    {line}" for line in re.findall(r"(.{1,112})(?: |$)", text)), closing])
 
     def literal(self, values: Any) -> str:
         if values.ndim == 1:

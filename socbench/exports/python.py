@@ -12,6 +12,7 @@ from socbench.exports.language import SHARED_TEMPLATES, Code, Language, Variable
 from socbench.exports.python_intake import cell_value, intake_helpers
 from socbench.exports.writer import Writer, probability_steps
 
+_PRIVATE_NAME = re.compile(r"_(?<!\w_)\w+")
 _HELPERS = {
     # Python raises where NumPy and C give infinity or NaN, for which a later step may well have a rule.
     "_exp": f"""
@@ -119,10 +120,11 @@ def python_source(calculation: Calculation) -> str:
 
 
 def _helpers_of(body: str) -> list[str]:
-    needed: list[str] = []
+    needed, used = list[str](), set(_PRIVATE_NAME.findall(body))
     for name, text in reversed((intake_helpers() | _HELPERS).items()):
-        if any(re.search(rf"\b{name}\b", user) for user in (body, *needed)):
+        if name in used:
             needed.insert(0, text.strip())
+            used.update(_PRIVATE_NAME.findall(text))
     return needed
 
 

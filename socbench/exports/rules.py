@@ -16,6 +16,7 @@ from socbench.exports.wording import TEMPLATES, Names, comparison, distance_term
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
 # A model that needs more lines than this is summarised: each step shows only its first few.
+# If that is still too many, the steps in the middle are left out.
 _MOST_LINES, _SAMPLE_LINES, _MOST_COLUMNS = 250, 8, 20
 _DIGITS, _WIDEST_LINE = 7, 100
 
@@ -25,6 +26,11 @@ def rules_of(calculation: Calculation) -> Worksheet:
     steps = [list(islice(rules.step(step), _MOST_LINES + 1)) for step in calculation.steps]
     if is_large := sum(map(len, steps)) > _MOST_LINES:
         steps = [_summary(*pair) for pair in zip(calculation.steps, steps, strict=True)]
+    if sum(map(len, steps)) > _MOST_LINES:
+        n_shown = int(np.searchsorted(np.cumsum(list(map(len, steps))), _MOST_LINES // 2))
+        middle = calculation.steps[n_shown:-1]
+        operations = sum(step.count().total() for step in middle)
+        steps[n_shown:-1] = [[Entry(f"... and {len(middle):,} more steps: {operations:,} operations")]]
     used = [rules.names.of[slot] for slot in calculation.columns_read_by(calculation.steps)]
     more = f" and {len(used) - _MOST_COLUMNS} more" if len(used) > _MOST_COLUMNS else ""
     conclusion = [*rules.decision(), f"Columns used: {', '.join(used[:_MOST_COLUMNS]) or 'none'}{more}."]

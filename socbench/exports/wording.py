@@ -159,8 +159,9 @@ class Names:
                     number = f"{self._layers}.{place}" if len(outputs) > 1 else self._layers
                     self.of[slot] = self._unique(f"{kind} {number}")
         if isinstance(step, Map) and step.function != "fill":
-            is_empty = np.isin(step.reads, list(self.may_be_empty)).reshape(-1, len(outputs)).any(axis=0)
-            self.may_be_empty.update(step.outputs[is_empty | step.function.startswith("empty")].tolist())
+            for result, sources in zip(outputs, step.reads.reshape(-1, len(outputs)).T.tolist(), strict=True):
+                if step.function.startswith("empty") or not self.may_be_empty.isdisjoint(sources):
+                    self.may_be_empty.add(result)
 
     def _mapped_name(self, function: str, source: int) -> str:
         name = self.of[source]

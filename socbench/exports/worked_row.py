@@ -30,6 +30,8 @@ from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_
 
 # In a model of over _SMALL operations, a step of over _LONG gets one line, with its first _SHOWN results.
 _SMALL, _LONG, _SHOWN = 600, 60, 10
+# If that still leaves more than _SMALL lines, only these are shown.
+_FIRST_LINES, _LAST_LINES = 100, 20
 _ANSWER_DIGITS = 5
 
 
@@ -43,6 +45,10 @@ def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
         entries = [*(entry for step in calculation.steps for entry in work.follow(step)), *work.decide()]
         if work.gives(answer):
             break
+    if len(entries) > _SMALL:
+        middle = entries[_FIRST_LINES:-_LAST_LINES]
+        left_out = Entry(f"summarised: {len(middle):,} more lines", sum(each.operations for each in middle))
+        entries[_FIRST_LINES:-_LAST_LINES] = [left_out]
     if calculation.decision.classes:
         conclusion = [f"Prediction: {printable(str(answer))}", *_probabilities(work, table)]
     else:

@@ -12,7 +12,7 @@ from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.smallest import Smallest
-from socbench.calculation.steps import Bins, Map, Step, Sums
+from socbench.calculation.steps import Bins, Map, Step, Sums, needed_for
 from socbench.calculation.trees import Trees
 from socbench.exports.language import Code, Language, Variable
 
@@ -30,6 +30,7 @@ class Writer:
         self.calculation, self.language = calculation, language
         self.definitions: dict[Any, str] = {}
         self._constants: dict[Any, str] = {}
+        self._tree_inputs: dict[str, list[tuple[Variable, str]]] = {}
         self.places: dict[int, tuple[Variable, str]] = {}
         self.n_codes = {slot: column.n_codes for slot, column in enumerate(calculation.columns)}
         self.code = Code(language)
@@ -49,9 +50,9 @@ class Writer:
         return [(slot, self.value(slot) if slot in packed else self._declared(slot)) for slot in used]
 
     def write(self, steps: Sequence[Step]) -> None:
-        numbers = {step: number for number, step in enumerate(self.calculation.all_steps, 1)}
+        numbers = {slot: n for n, step in enumerate(self.calculation.all_steps, 1) for slot in step.outputs.tolist()}
         for step in steps:
-            self._step(step, f"s{numbers[step]}")
+            self._step(step, f"s{numbers[int(step.outputs[0])]}")
 
     def value(self, slot: int) -> str:
         return self.places[int(slot)][1]
@@ -242,8 +243,11 @@ class Writer:
             [start] = self._new_scalars(name, step.outputs)
         if start and base:
             self.code.do(f"{start} = {base[0]}")
+        # The probabilities share a tree's function with the prediction, unless they hold its values in other places.
+        inputs = [self.places[slot] for slot in step.reads.tolist()]
+        stem = f"tree_{name[1:]}" if self._tree_inputs.setdefault(name, inputs) == inputs else f"tree_{name[1:]}p"
         for number, (root, n_nodes) in enumerate(zip(step.nodes.roots, step.nodes.nodes_per_tree, strict=True)):
-            function, adds_to = f"tree_{name[1:]}_{number + 1}", array if step.width > 1 else None
+            function, adds_to = f"{stem}_{number + 1}", array if step.width > 1 else None
             if not step.has_entry[root : root + n_nodes].any():
                 continue
             parameters = self._read_by(step, root, root + n_nodes)
@@ -324,5 +328,6 @@ def _sum_of(terms: list[str]) -> str:
 
 
 def probability_steps(calculation: Calculation) -> list[Step]:
-    """The tree that gives a leaf's class is no use to the probabilities."""
-    return [step for step in calculation.all_steps if not calculation.is_label_tree(step)]
+    """Without what only decides, such as a tree that gives a leaf's class."""
+    assert calculation.probability is not None
+    return needed_for(calculation.probability.scores, calculation.all_steps)

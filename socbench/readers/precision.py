@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.arrays import Floats
-from socbench.calculation.steps import Bins, Map
+from socbench.calculation.steps import Map
 from socbench.errors import UnsupportedModelError
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Feature, Number
@@ -59,14 +59,14 @@ def slack(build: Builder, feature: Feature, edges: Floats) -> Floats:
     The last bits of a sum depend on its terms' order, and those of an exp or a log on the library and the processor.
     """
     slot, sizes, is_inexact = feature.slot, np.where(np.isfinite(edges), np.abs(edges), 0), False
-    for step in reversed(build.steps):
-        if slot not in step.outputs:
-            continue
+    while step := build.source_of(slot):
         if isinstance(step, Map) and step.operands is None:
             slot = int(step.inputs[step.outputs == slot][0])
             is_inexact |= "exp or log" in step.price
-        elif not isinstance(step, Bins) and step.count()["add"] + step.count()["multiply"]:
+        elif (+step.count()).keys() & {"add", "multiply"}:
             return np.full(len(edges), _SLACK * sizes.max(initial=0))
+        else:
+            break
     return _SLACK * sizes * is_inexact
 
 

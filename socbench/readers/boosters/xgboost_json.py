@@ -138,7 +138,7 @@ def _nodes(trees: list[dict[str, Any]]) -> tuple[Nodes, Floats]:
     on_sets = ints([root + node for tree, root in pairs for node in tree["categories_nodes"]])
     members, lengths = (list(chain(*(tree[key] for tree in trees))) for key in ("categories", "categories_sizes"))
     set_index, left, right = np.full(len(nodes), -1), nodes.left.copy(), nodes.right.copy()
-    set_index[on_sets] = np.arange(len(on_sets))
+    set_index[on_sets], conditions[on_sets] = np.arange(len(on_sets)), 0
     # A number goes left if it is below the condition, but a category goes right if it is in the set.
     left[on_sets], right[on_sets] = right[on_sets], left[on_sets]
     limits, empty_left = floats(np.nextafter(conditions, np.float32(-np.inf))), nodes.empty_left != (set_index >= 0)

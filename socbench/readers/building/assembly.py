@@ -1,6 +1,6 @@
 """Close a builder's steps into a calculation: decide, and drop what the answer does not need."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass, fields, is_dataclass, replace
 from typing import Any
 
@@ -10,7 +10,7 @@ from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Decision, Link, Probability, Rule
 from socbench.calculation.schema import Column, Label
-from socbench.calculation.steps import Map, Step
+from socbench.calculation.steps import Map, Step, needed_for
 from socbench.calculation.trees import Trees, number_inputs
 from socbench.calculation.values import Values
 from socbench.errors import UnsupportedModelError
@@ -75,7 +75,7 @@ def _is_finite(value: Any) -> bool:
 def _closed(build: Builder, outcome: Outcome, named: bool) -> Calculation:
     scores = build.compute(outcome.scores)
     decision = _decide(build, outcome, scores)
-    steps = _needed(build, decision.scores) if build.fold else list(build.steps)
+    steps = needed_for(decision.scores, build.steps) if build.fold else list(build.steps)
     if build.fold and not _reads_a_column(steps, decision.scores, len(build.names)):
         decision = _constant(build, steps, decision)
         steps = build.steps[-1:]
@@ -83,7 +83,7 @@ def _closed(build: Builder, outcome: Outcome, named: bool) -> Calculation:
     if outcome.link and not build.count_only and len(outcome.classes) > 1:
         if outcome.probability_scores is not None:
             scores = build.compute(outcome.probability_scores())
-        further = _needed(build, scores, done=steps)
+        further = needed_for(scores, build.steps, done=steps)
         undivided = outcome.undivided and len(scores) > 1
         probability = Probability(outcome.link, scores, outcome.factor, further, outcome.positive, undivided)
     all_steps = steps + (probability.steps if probability else [])
@@ -105,19 +105,6 @@ def _decide(build: Builder, outcome: Outcome, scores: Ints) -> Decision:
         build.steps.remove(tree)
     build.add(labels.simplified() if build.fold else labels)
     return replace(decision, rule="label", scores=labels.outputs)
-
-
-def _needed(build: Builder, wanted: Ints, done: Sequence[Step] = ()) -> list[Step]:
-    needed, known = np.zeros(build.n_slots, dtype=bool), np.zeros(build.n_slots, dtype=bool)
-    needed[wanted] = True
-    for step in done:
-        known[step.outputs] = True
-    kept = []
-    for step in reversed(build.steps):
-        if (own := needed[step.outputs] & ~known[step.outputs]).any():
-            kept.append(step.keep(own))
-            needed[kept[-1].reads] = True
-    return kept[::-1]
 
 
 def _reads_a_column(steps: list[Step], scores: Ints, n_columns: int) -> bool:

@@ -48,6 +48,7 @@ class Builder:
         self.tested_for_emptiness: set[int] = set()
         self.empty_if_absent: set[int] = set()
         self.mixers: list[Mixer] = []
+        self._sources: dict[int, Step] = {}
         self._shared: set[int] = set()
         self._fills: dict[tuple[int, Any], int] = {}
         self._computed: dict[Any, int] = {}
@@ -66,13 +67,17 @@ class Builder:
 
     def add(self, step: Step) -> Features:
         self.steps.append(step)
+        self._sources.update(dict.fromkeys(step.outputs.tolist(), step))
         return list(map(Number, step.outputs.tolist()))
+
+    def source_of(self, slot: int) -> Step | None:
+        return self._sources.get(slot)
 
     def producer(self, slots: Sequence[int]) -> Step | None:
         """The step whose outputs are exactly these, if a later one may take its work over."""
         if not slots or not self._shared.isdisjoint(slots):
             return None
-        step = next((each for each in reversed(self.steps) if each.outputs[0] <= slots[0]), None)
+        step = self.source_of(slots[0])
         return step if step and step.outputs.tolist() == slots else None
 
     def shared(self, features: Features) -> Features:
@@ -342,7 +347,7 @@ class Builder:
     def _map(self, function: str, slots: Ints, constants: Floats) -> Ints:
         if function != "fill" and len(constants) > 1 and (constants == constants[0]).all():
             constants = constants[:1]
-        self.steps.append(Map(self.new_slots(len(slots)), function, slots, constants))
+        self.add(Map(self.new_slots(len(slots)), function, slots, constants))
         return self.steps[-1].outputs
 
     def _filled(self, features: Features) -> Features:

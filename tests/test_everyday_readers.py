@@ -168,6 +168,12 @@ def test_missing_indicator_beside_an_encoder_and_an_imputer(indicator_is_first):
     assert_exported(model.fit(table, y + table.isna().sum(axis=1)), table)
 
 
+def test_missing_indicator_of_categories_that_were_never_empty():
+    encoder = by_town(pre.OneHotEncoder(handle_unknown="ignore"))
+    model = make_pipeline(make_union(MissingIndicator(features="all"), encoder), pre.Normalizer(), Ridge())
+    assert_exported(model.fit(TOWNS.fillna("a"), y), ELSEWHERE)
+
+
 def test_members_whose_encoders_know_different_categories():
     lenient = make_pipeline(by_town(pre.OneHotEncoder(handle_unknown="ignore")), LogisticRegression())
     calibrated = CalibratedClassifierCV(lenient, cv=KFold(2)).fit(TOWNS, labels(2))
@@ -239,13 +245,12 @@ def test_a_threshold_is_on_what_the_model_responds_with(model, method):
 
 
 def test_probabilities_that_read_more_columns_than_the_decision():
-    """Past 30 columns, an export holds them in an array, and so a tree's columns move."""
-    wide = np.random.default_rng(2).normal(size=(120, 40))
-    last = make_column_transformer(("passthrough", slice(5, 40)))
-    members = [("forest", make_pipeline(last, ensemble.ExtraTreesClassifier(9, random_state=0)))]
-    members += [("line", make_pipeline(make_column_transformer(("passthrough", [0, 1])), LogisticRegression()))]
-    stack = ensemble.StackingClassifier(members, NearestCentroid(), cv=2, passthrough=True)
-    assert_exported(stack.fit(wide, labels(3)), wide)
+    """Past 30 columns an export holds them in an array, so each has another place there for the probabilities."""
+    own = np.random.default_rng(2)
+    wide, noise = own.normal(size=(900, 70)), own.random(900) < 0.4
+    model = make_pipeline(pre.PowerTransformer(), DecisionTreeClassifier(min_samples_leaf=8, random_state=0))
+    loaded = assert_exported(model.fit(wide, noise), wide)
+    assert 30 < len(loaded.columns_read_by(loaded.steps)) < len(loaded.columns_read_by(loaded.all_steps))
 
 
 def test_calibration_of_a_frozen_model_and_of_a_fold_that_lacks_a_class():

@@ -42,9 +42,8 @@ def _xgboost_booster(booster: Any, build: Builder, features: Features) -> Outcom
 
 
 def _xgboost(model: Any, build: Builder, features: Features) -> Outcome:
-    kind = "classifier" if is_classifier(model) else "regressor"
-    missing = float("nan" if model.missing is None else model.missing)
-    return XGBoostJSON(model.get_booster().save_raw("json"), kind, missing).outcome(build, features)
+    estimator = {"_estimator_type": "classifier" if is_classifier(model) else "regressor", "missing": model.missing}
+    return XGBoostJSON(model.get_booster().save_raw("json"), estimator).outcome(build, features)
 
 
 def _register(library: Any, readers: dict[str, Any]) -> None:

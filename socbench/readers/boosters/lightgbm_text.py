@@ -22,6 +22,8 @@ from socbench.readers.building.tree_builder import add_trees
 
 # LightGBM takes a number that is this near to 0 for 0.
 _ZERO = float(np.float32(1e-35))
+# It writes this for infinity, in a split that only parts the empty cells from the rest.
+_INFINITY = 1e300
 # The bits of a split's `decision_type`, and the values of the two above them, which say what counts as missing.
 _ON_A_SET, _MISSING_GOES_LEFT, _NOTHING_IS_MISSING, _ZERO_IS_MISSING = 1, 2, 0, 1
 _LINKS = {
@@ -149,6 +151,7 @@ class LightGBMText:
         sets_before = np.cumsum(n_sets := self._numbers("num_cat", np.intp)) - n_sets
         set_index = np.where(on_a_set, sets_before[tree] + ints(np.where(on_a_set, limits, 0)), -1)
         limits = np.where(np.abs(limits) > _ZERO, limits, np.where(limits < 0, np.nextafter(-_ZERO, -1), _ZERO))
+        limits[limits >= _INFINITY] = np.inf
         # Where nothing is missing, an empty cell is 0. In no case is it in a set.
         empty_left = np.where(missing == _NOTHING_IS_MISSING, limits > 0, kinds & _MISSING_GOES_LEFT > 0) & ~on_a_set
         moves_zero = (missing == _ZERO_IS_MISSING) & ~on_a_set & (empty_left != (limits > 0))

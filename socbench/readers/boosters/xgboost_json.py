@@ -36,15 +36,17 @@ def _single(values: Any) -> Floats:
 
 
 class XGBoostJSON:
-    """`kind` is "classifier" or "regressor" for a scikit-learn estimator. A file of one says so itself.
+    """`estimator` is what a scikit-learn estimator adds: its `_estimator_type`, and the number that is `missing`.
 
-    Only an estimator predicts with its best round, and has a number of its own for a `missing` cell.
+    The file of an estimator holds as much of that as XGBoost saves. Only an estimator predicts with its best round.
     """
 
-    def __init__(self, content: str | bytes | bytearray, kind: str | None = None, missing: float = np.nan) -> None:
+    def __init__(self, content: str | bytes | bytearray, estimator: dict[str, Any] | None = None) -> None:
         learner = json.loads(content)["learner"]
-        self._learner, self._missing = learner, missing
-        self._kind = kind or json.loads(learner["attributes"].get("scikit_learn", "{}")).get("_estimator_type")
+        self._learner = learner
+        estimator = estimator or json.loads(learner["attributes"].get("scikit_learn", "{}"))
+        self._kind, missing = estimator.get("_estimator_type"), estimator.get("missing")
+        self._missing = np.nan if missing is None else float(missing)
         self._objective, shape = learner["objective"]["name"], learner["learner_model_param"]
         self._width = max(int(shape["num_class"]), int(shape.get("num_target", 1)))
         self._booster = learner["gradient_booster"]

@@ -51,8 +51,8 @@ def plain_labels(labels: Any, what: str = "label") -> list[Label]:
 def assemble(start: Callable[[Builder], Outcome], build: Builder, named: bool) -> Calculation:
     """The calculation that `start` describes. `build` is left as it is."""
     outcome = start(first := build.fork())
-    if first.is_stale:
-        # Only now are all of a column's categories known.
+    while first.is_stale:
+        # Only now are more of a column's categories known, so the model is read again with them.
         if any(build.declared[slot] != first.declared[slot] for slot in build.declared):
             raise UnsupportedModelError("A column is encoded twice, in ways that do not agree.")
         declared, first = first.declared, build.fork()

@@ -1,23 +1,22 @@
 """What a reader calls to describe its model. Scaling and encoding are folded as they arrive."""
 
 from collections.abc import Callable, Sequence
-from copy import copy
 from dataclasses import replace
-from itertools import zip_longest
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, Ints, floats, ints
+from socbench.calculation.arrays import Floats, floats, ints
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.schema import Column, Label
 from socbench.calculation.smallest import Smallest
-from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
-from socbench.calculation.trees import Trees
+from socbench.calculation.steps import FUNCTIONS, Bins, Map, Sums
 from socbench.errors import UnsupportedModelError
-from socbench.readers.building.features import NO_SCALING, Feature, Lookup, Number, Scaling, before_scaling
+from socbench.readers.building.categories import for_both
+from socbench.readers.building.features import Feature, Lookup, Number, before_scaling
+from socbench.readers.building.features import Features as Features
+from socbench.readers.building.work import Work, finite
 
-Features = list[Feature]
 _NONE = np.zeros(0)
 
 
@@ -28,62 +27,25 @@ class Mixer(NamedTuple):
     mixed: Callable[["Builder", Floats], Features]
 
 
-class Builder:
-    """The steps so far. Each method takes features and gives new ones, starting from `inputs`.
+class Builder(Work):
+    """Each method takes features and gives new ones, starting from `inputs`.
 
     With `count_only`, thresholds stay in scaled units and probabilities are left out: neither
     changes a count, and they are most of the work of reading a forest.
     """
 
     def __init__(self, names: Sequence[str], *, fold: bool = True, count_only: bool = False) -> None:
-        self.fold, self.count_only = fold, count_only
-        self.names = list(names)
+        super().__init__(len(names), fold)
+        self.names, self.count_only = list(names), count_only
         self.inputs: Features = [Number(slot) for slot in range(len(names))]
-        self.declared: dict[int, Column] = {}
-        self.steps: list[Step] = []
-        self.n_slots = len(names)
+        self.mixers: list[Mixer] = []
         self.is_sparse = False  # whether the pipeline holds the present features in a sparse matrix
-        self.is_stale = False  # whether a column's categories have changed since a step used them
+        # What is known of the raw columns.
+        self.declared: dict[int, Column] = {}
         self.never_empty: set[int] = set()
         self.tested_for_emptiness: set[int] = set()
         self.empty_if_absent: set[int] = set()
-        self.mixers: list[Mixer] = []
-        self._sources: dict[int, Step] = {}
-        self._shared: set[int] = set()
-        self._fills: dict[tuple[int, Any], int] = {}
-        self._computed: dict[Any, int] = {}
-
-    def fork(self) -> "Builder":
-        """An independent copy, so that many models can follow one preprocessing that was read once."""
-        other = copy(self)
-        vars(other).update(
-            {name: copy(each) for name, each in vars(self).items() if isinstance(each, dict | list | set)}
-        )
-        return other
-
-    def new_slots(self, n: int) -> Ints:
-        self.n_slots += n
-        return np.arange(self.n_slots - n, self.n_slots)
-
-    def add(self, step: Step) -> Features:
-        self.steps.append(step)
-        self._sources.update(dict.fromkeys(step.outputs.tolist(), step))
-        return list(map(Number, step.outputs.tolist()))
-
-    def source_of(self, slot: int) -> Step | None:
-        return self._sources.get(slot)
-
-    def producer(self, slots: Sequence[int]) -> Step | None:
-        """The step whose outputs are exactly these, if a later one may take its work over."""
-        if not slots or not self._shared.isdisjoint(slots):
-            return None
-        step = self.source_of(slots[0])
-        return step if step and step.outputs.tolist() == slots else None
-
-    def shared(self, features: Features) -> Features:
-        """For several readers. Each would else fold the step before into its own, and so do that work again."""
-        self._shared.update(each.slot for each in features)
-        return features
+        self.is_stale = False  # whether a column's categories have changed since a step used them
 
     def refuse_empty(self, features: Features) -> None:
         self.never_empty.update(each.slot for each in features if isinstance(each, Number) and each.fill is None)
@@ -96,7 +58,7 @@ class Builder:
         # Such a test takes the column for a number, unless it is known to hold categories.
         self.is_stale |= feature.slot in self.tested_for_emptiness.difference(self.declared)
         earlier = self.declared.get(feature.slot, column)
-        self.declared[feature.slot] = column = earlier if earlier == column else _for_both(earlier, column)
+        self.declared[feature.slot] = column = earlier if earlier == column else for_both(earlier, column)
         self.is_stale |= column != earlier
         return column
 
@@ -273,7 +235,7 @@ class Builder:
             at_rest = term(floats([lookup.rest for _, lookup in group]) - centres[:, [place for place, _ in group]])
             for (place, lookup), own in zip(group, at_rest.T, strict=True):
                 table[lookup.codes] += term(lookup.values[:, None] - centres[:, place]) - own
-            tables.append(_finite(table.T + at_rest.sum(axis=1, keepdims=True)))
+            tables.append(finite(table.T + at_rest.sum(axis=1, keepdims=True)))
         # The shift moves into the centres. The stretch is cheaper done once than for each centre.
         slots = self.compute([Number(each.slot).scaled((0.0, 1.0, each.factor, 0.0)) for each in numbers])
         centres = centres[:, places] - floats([each.offset for each in numbers])
@@ -292,76 +254,6 @@ class Builder:
         rising = [self.computed(each) if isinstance(each, Number) and each.factor <= 0 else each for each in features]
         return self._filled(rising)
 
-    def computed(self, feature: Feature) -> Number:
-        return Number(int(self.compute([feature])[0]))
-
-    def compute(self, features: Features) -> Ints:
-        """Do the work that was put off, and give the numbers of the finished values. None is worked out twice."""
-        if not self.fold:
-            return self._worked_out(features)
-        keys = [each if isinstance(each, Number) else (each.slot, each.spelled_out().tobytes()) for each in features]
-        if new := {key: each for key, each in zip(keys, features, strict=True) if key not in self._computed}:
-            self._computed.update(zip(new, self._worked_out(list(new.values())).tolist(), strict=True))
-        return ints([self._computed[key] for key in keys])
-
-    def _worked_out(self, features: Features) -> Ints:
-        late_fills = [each.scaled_fill if isinstance(each, Number) else None for each in features]
-        early = [
-            each._replace(fill=None) if isinstance(each, Number) and each.scaled_fill is not None else each
-            for each in features
-        ]
-        slots = self._scaled(self._filled(early)).tolist()
-        finished = self._filled([Number(slot, fill=fill) for slot, fill in zip(slots, late_fills, strict=True)])
-        return ints([each.slot for each in finished])
-
-    def _scaled(self, features: Features) -> Ints:
-        slots = ints([each.slot for each in features])
-        factor, offset = np.ones(len(slots)), np.zeros(len(slots))
-        for place, each in enumerate(features):
-            if isinstance(each, Number):
-                factor[place], offset[place] = each.factor, each.offset
-            else:
-                table = Formulas(ints([]), np.zeros((1, 0)), ints([each.slot]), [_finite(each.spelled_out()[None])])
-                slots[place] = self.add(Sums(self.new_slots(1), table))[0].slot
-        if (factor == 1).all() and not offset.any():
-            return slots
-        earlier = self.producer(slots.tolist())
-        if isinstance(earlier, Trees):
-            self.add(replace(earlier.rescaled(factor, offset), outputs=self.new_slots(len(slots))))
-        elif isinstance(earlier, Sums) and not earlier.formulas.are_distances:
-            self.add(Sums(self.new_slots(len(slots)), earlier.formulas.rescaled(factor, offset)))
-        else:
-            return self._scaled_in_turn(slots, [each.scalings if isinstance(each, Number) else () for each in features])
-        return self.steps[-1].outputs
-
-    def _scaled_in_turn(self, slots: Ints, chains: list[tuple[Scaling, ...]]) -> Ints:
-        """With the scalers' own arithmetic. One product and one sum would round some rows into another bin."""
-        for stage in zip_longest(*chains, fillvalue=NO_SCALING):
-            subtract, divide, multiply, add = floats(stage).T
-            operations = (("plus", -subtract, 0), ("divided_by", divide, 1), ("times", multiply, 1), ("plus", add, 0))
-            for function, constants, neutral in operations:
-                if (needed := constants != neutral).any():
-                    slots[needed] = self._map(function, slots[needed], constants[needed])
-        return slots
-
-    def _map(self, function: str, slots: Ints, constants: Floats) -> Ints:
-        if function != "fill" and len(constants) > 1 and (constants == constants[0]).all():
-            constants = constants[:1]
-        self.add(Map(self.new_slots(len(slots)), function, slots, constants))
-        return self.steps[-1].outputs
-
-    def _filled(self, features: Features) -> Features:
-        """Each pair of a value and its fill is worked out once."""
-        waiting = {n: each for n, each in enumerate(features) if isinstance(each, Number) and each.fill is not None}
-        wanted = dict.fromkeys((each.slot, each.fill) for each in waiting.values())
-        if new := [pair for pair in wanted if pair not in self._fills]:
-            slots, values = zip(*new, strict=True)
-            self._fills.update(zip(new, self._map("fill", ints(slots), floats(values)).tolist(), strict=True))
-        result = list(features)
-        for place, each in waiting.items():
-            result[place] = Number(self._fills[each.slot, each.fill], each.factor, each.offset, each.scalings)
-        return result
-
     def _by_kind(self, features: Features) -> tuple[list[Number], list[int], dict[int, list[tuple[int, Lookup]]]]:
         """The numbers with their places, and the lookups with theirs, grouped by the code that they read."""
         numbers, places = [], []
@@ -375,35 +267,14 @@ class Builder:
         return numbers, places, groups
 
 
-def _for_both(one: Column, other: Column) -> Column:
-    """The column that serves two encoders. What either of them refuses, the whole model refuses."""
-    plain = [Column(each.name, each.categories, each.takes_others, each.may_be_empty) for each in (one, other)]
-    if [replace(each, is_code=False) for each in (one, other)] != plain or not (one.n_codes and other.n_codes):
-        raise UnsupportedModelError(f"Column {one.name!r} is encoded twice, in ways that do not agree.")
-    categories = [
-        category
-        for category in one.codes | other.codes
-        if all(each.takes_others or category in each.codes for each in (one, other))
-    ]
-    takes_others = one.takes_others and other.takes_others
-    is_code = one.is_code and other.is_code
-    return Column(one.name, categories, takes_others, takes_others or None in categories, is_code=is_code)
-
-
 def _table_of(lookups: list[Lookup], weights: Floats) -> Floats:
     """For each row of weights, the weighted sum of these lookups on one code, without their `rest`."""
-    _finite(np.concatenate([lookup.values - lookup.rest for lookup in lookups]))
+    finite(np.concatenate([lookup.values - lookup.rest for lookup in lookups]))
     # Of a tree's many formulas, few use any one column.
     rows = np.flatnonzero(weights.any(axis=1))
     filled = np.zeros((lookups[0].n_codes, len(rows)))
     for lookup, own in zip(lookups, weights[rows].T, strict=True):
         filled[lookup.codes] += (lookup.values - lookup.rest)[:, None] * own
     table = np.zeros((len(filled), len(weights)))
-    table[:, rows] = _finite(filled)
+    table[:, rows] = finite(filled)
     return table.T
-
-
-def _finite(table: Floats) -> Floats:
-    if not np.isfinite(table).all():
-        raise UnsupportedModelError("A category is encoded as NaN or infinity, and a later step calculates with it.")
-    return table

@@ -89,9 +89,10 @@ class Lookup(NamedTuple):
 
 
 Feature = Number | Lookup
+Features = list[Feature]
 
 
-def indicators(groups: Lookup, wanted: Any) -> list[Feature]:
+def indicators(groups: Lookup, wanted: Any) -> Features:
     """For each wanted number, the feature that is 1 where `groups` has it."""
     values = groups.spelled_out()
     order = np.argsort(values)

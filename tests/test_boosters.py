@@ -142,6 +142,12 @@ def test_xgboost_classifiers(n_classes, kind, options):
     assert_as_the_library(model, has_probabilities=options.get("objective") != "binary:hinge")
 
 
+@pytest.mark.parametrize("make", [light, extreme])
+def test_rows_of_one_class(make):
+    model = make("Classifier").fit(X, np.zeros(300, dtype=int))
+    assert_alike(reloaded(model).predict(ROWS), model.predict(ROWS))
+
+
 def test_several_targets_and_rankers():
     assert_as_the_library(extreme().fit(X, np.c_[y, X[:, 1]]))
     assert_as_the_library(extreme("Ranker").fit(X, classes(3), group=[100] * 3))
@@ -296,8 +302,8 @@ def test_files_of_the_oldest_releases(name):
 
 @pytest.mark.parametrize("make", [light, extreme])
 def test_the_command_line(make, command, tmp_path):
-    table = TOWNS if make is light or STORES_NAMES else TOWNS[["floor area", "rooms"]]
-    model = (light() if make is light else extreme(enable_categorical=True)).fit(table, RENT)
+    table = (TOWNS if make is light or STORES_NAMES else TOWNS[["floor area", "rooms"]]).assign(lift=X[:, 0] > 1500)
+    model = (light() if make is light else extreme(enable_categorical=True)).fit(table, RENT + 3 * table["lift"])
     path = saved(model, tmp_path)
     table.assign(rent=RENT).iloc[:, ::-1].to_csv("flats.csv", index=False)
     # As Windows would keep it.
@@ -306,6 +312,7 @@ def test_the_command_line(make, command, tmp_path):
     assert (status, err) == (0, "")
     assert_alike(pd.read_csv(io.StringIO(out))["prediction"], model.predict(table), SINGLE)
     assert command("explain", path)[1].startswith(f"Operations: {soc(model)} ")
+    assert "e-35" not in command("explain", path)[1]
     assert f"of at most {soc(model)} operations" in command("explain", path, "flats.csv", "--row", 3)[1]
     assert command("export", path, "--to", "python")[1] == to_python(model)
 

@@ -37,6 +37,8 @@ TEMPLATES = {
     "log1p": "ln(1 + {x})",
 }
 _MOST_MEMBERS = 24
+# Nearer than this, a limit is 0 but for rounding. LightGBM writes 1e-35 for it.
+_NEXT_TO_ZERO = 1e-34
 # More primes than this are hard to count, so a number replaces them.
 _PRIME, _MOST_PRIMES = "'", 3
 
@@ -58,7 +60,7 @@ def limit(threshold: float, digits: int) -> tuple[bool, str]:
         return False, figure(-np.inf, digits)
     exact = Decimal(repr(float(threshold)))
     digits = max(digits, min(exact.adjusted() + 1, 17))
-    if abs(threshold) < 1e-40:
+    if abs(threshold) < _NEXT_TO_ZERO:
         return threshold < 0, "0"
     below = Context(digits, ROUND_FLOOR).plus(exact)
     above = Context(digits, ROUND_CEILING).next_plus(below)

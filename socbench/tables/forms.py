@@ -139,6 +139,16 @@ class Numbers(Written):
         return numbers
 
 
+class NumbersOrTruths(Numbers):
+    """For a user's own model, which does not record that a column of numbers held True and False."""
+
+    @cached_property
+    def readings(self) -> dict[str, Any]:
+        is_true, is_false = (matches(self.cells.texts, f"(?i)^{word}$") for word in ("true", "false"))
+        plain = Numbers(self.cells, self.form).readings
+        return {way: np.where(is_true | is_false, is_true, values) for way, values in plain.items()}
+
+
 class Dates(Written):
     kind, option, ways, doubt = "date", "dates", ("dmy", "mdy"), "could have the day or the month first"
 

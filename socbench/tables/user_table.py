@@ -17,7 +17,7 @@ from socbench.tables.formats.delimited import read_delimited
 from socbench.tables.formats.grid import ReadOptions, check_bytes
 from socbench.tables.formats.parquet import read_parquet
 from socbench.tables.formats.workbook import read_workbook
-from socbench.tables.forms import Dates, Numbers, Written, recognise
+from socbench.tables.forms import Dates, Numbers, NumbersOrTruths, Written, recognise
 from socbench.tables.margins import check_header, named_columns, row_numbers, subset, without_foot
 from socbench.tables.spellings import Categories, as_written, tidy, usually_spelt
 
@@ -35,6 +35,11 @@ class Typed:
     frame: pd.DataFrame
     forms: dict[str, Form]
     categories: dict[str, Categories]
+
+
+def _kind_of(column: Column) -> type[Written]:
+    """Only the search's own models know a column's range, and they take truth values for categories."""
+    return Dates if column.is_date else Numbers if column.range else NumbersOrTruths
 
 
 class UserTable:
@@ -137,7 +142,7 @@ class UserTable:
         """
         cells = self._by_name(columns, used) if by_name else self._by_place(columns)
         written = {
-            slot: (Dates if columns[slot].is_date else Numbers)(own, columns[slot].form)
+            slot: _kind_of(columns[slot])(own, columns[slot].form)
             for slot, own in cells.items()
             if not columns[slot].n_codes
         }

@@ -27,6 +27,8 @@ _LINKS = {
     **dict.fromkeys(["count:poisson", "reg:gamma", "reg:tweedie", "survival:cox", "survival:aft"], "exp"),
     **dict.fromkeys(["reg:logistic", "binary:logistic"], "sigmoid"),
 }
+# XGBoost keeps a base probability this far from 0 and 1.
+_LEAST_SHARE = 1e-6
 _OF_CLASSES = ("binary:logistic", "binary:hinge", *_OF_MANY_CLASSES)
 
 
@@ -76,7 +78,10 @@ class XGBoostJSON:
         """It is stored as an answer, so the link is undone."""
         stored = json.loads(self._learner["learner_model_param"]["base_score"])
         base, link = np.broadcast_to(_single(stored), self._width), _LINKS.get(self._objective)
-        return floats(np.log(base) if link == "exp" else np.log(base / (1 - base)) if link else base.copy())
+        if link == "sigmoid":
+            base = _single(base.clip(_LEAST_SHARE, 1 - _LEAST_SHARE))
+            return floats(np.log(base / (1 - base)))
+        return floats(np.log(base) if link else base.copy())
 
     def _with_pandas_codes(self, build: Builder, features: Features) -> Features:
         features = list(features)

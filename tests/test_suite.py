@@ -137,6 +137,15 @@ def pytest_socbench_datasets():
 """
 
 
+def test_modern_families_join_the_tables(tmp_path):
+    run = suite(tmp_path, "-m", "modern", "-k", "test_pair and iris and paper and not leak_free and not mlp and not rf")
+    assert run.returncode == 0, run.stdout + run.stderr
+    table8 = read_table(tmp_path / "results" / "table8.csv")
+    counted = {row["model"] for row in table8 if row["figure"] == "exact count" and int(row["Iris"]) > 1}
+    assert counted >= {"LightGBM", "XGBoost", "neighbours", "naive Bayes", "DT"}
+
+
+@pytest.mark.plumbing
 def test_plugins_add_estimators_and_data_sets(tmp_path):
     [example] = blocks(ROOT / "docs" / "reproduction.md", "python")
     assert len(example.splitlines()) <= 10

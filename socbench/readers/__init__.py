@@ -10,6 +10,6 @@ if TYPE_CHECKING:
 
 def __getattr__(name: str) -> Any:
     # Loaded on first use, since a booster's file is read without scikit-learn. Python asks here for modules too.
-    if name.startswith("_") or find_spec(f"{__name__}.{name}"):
+    if find_spec(f"{__name__}.{name}"):
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.estimators"), name)

@@ -51,7 +51,7 @@ def refuse(estimator: Any, option: str) -> UnsupportedModelError:
     """The error for an option that a reader does not model."""
     return UnsupportedModelError(
         f"{type(estimator).__name__} with {option} cannot be counted. To count it, register a reader of your own: "
-        "see docs/counting.md."
+        "see docs/your-model.md."
     )
 
 
@@ -59,7 +59,7 @@ def _no_reader(estimator: Any, registry: Any, cause: str) -> UnsupportedModelErr
     name = type(estimator).__name__
     return UnsupportedModelError(
         f"{name} {cause}, so it cannot be counted. Register a reader with "
-        f"@socbench.readers.{registry.__name__}.register({name}): see docs/counting.md."
+        f"@socbench.readers.{registry.__name__}.register({name}): see docs/your-model.md."
     )
 
 

@@ -82,7 +82,8 @@ class LightGBMText:
         return Outcome(scores)
 
     def _numbers(self, key: str, dtype: Any = np.float64) -> Any:
-        return np.array(" ".join(self._lines.get(key, ())).split(), dtype=dtype)
+        line = " ".join(self._lines.get(key, ())).strip()
+        return np.loadtxt([line], dtype, comments=None, ndmin=1) if line else np.zeros(0, dtype)
 
     def _sums(self, build: Builder, features: Features) -> Features:
         features = self._with_pandas_codes(build, features)

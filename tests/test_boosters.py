@@ -148,6 +148,11 @@ def test_rows_of_one_class(make):
     assert_alike(reloaded(model).predict(ROWS), model.predict(ROWS))
 
 
+@pytest.mark.filterwarnings("ignore::RuntimeWarning")
+def test_linear_leaves_beside_a_scaled_column_that_was_always_empty():
+    assert_as_the_library(make_pipeline(StandardScaler(), light(linear_tree=True)).fit(X * [1, 1, 1, np.nan], y))
+
+
 def test_several_targets_and_rankers():
     assert_as_the_library(extreme().fit(X, np.c_[y, X[:, 1]]))
     assert_as_the_library(extreme("Ranker").fit(X, classes(3), group=[100] * 3))
@@ -376,6 +381,11 @@ def test_a_file_that_cannot_be_read_says_what_to_do(tmp_path):
 def test_refusal_names_the_option(model, target, cause):
     with pytest.raises(UnsupportedModelError, match=cause):
         soc(model.fit(X, target))
+
+
+def test_xgboost_cuts_at_training_values_so_scaling_in_single_precision_is_refused():
+    with pytest.raises(UnsupportedModelError, match="XGBRegressor bins numbers that were calculated in float32"):
+        to_python(make_pipeline(MaxAbsScaler(), extreme()).fit(X.astype(np.float32), y))
 
 
 @pytest.mark.parametrize("make", [light, extreme])

@@ -137,6 +137,7 @@ def pytest_socbench_datasets():
 """
 
 
+@pytest.mark.plumbing
 def test_modern_families_join_the_tables(tmp_path):
     run = suite(tmp_path, "-m", "modern", "-k", "test_pair and iris and paper and not leak_free and not mlp and not rf")
     assert run.returncode == 0, run.stdout + run.stderr
@@ -145,7 +146,6 @@ def test_modern_families_join_the_tables(tmp_path):
     assert counted >= {"LightGBM", "XGBoost", "neighbours", "naive Bayes", "DT"}
 
 
-@pytest.mark.plumbing
 def test_plugins_add_estimators_and_data_sets(tmp_path):
     [example] = blocks(ROOT / "docs" / "reproduction.md", "python")
     assert len(example.splitlines()) <= 10

@@ -203,7 +203,7 @@ def cases(draw, numbers=None, last=None, **narrowed):
         X = X.astype(dict.fromkeys(names, float))
     is_ensemble = getattr(getattr(last, "regressor", last), "n_estimators", 1) > 1 or hasattr(last, "max_bins")
     has_one_longest_path = not is_ensemble and all(getattr(step, "n_bins", 2) == 2 for step in numbers)
-    is_curved = bool(re.search("Quantile|Power|Spline|Normalizer|Binarizer", repr([numbers, last])))
+    is_curved = bool(re.search("Quantile|Power|Spline|Normalizer|Binarizer|isotonic", repr([numbers, last])))
     has_one_longest_path &= not is_curved and drawn["kind"] not in KINDS_OF_MANY_PATHS
     # XGBoost adds up its leaves in single precision, and scikit-learn has a row's distance from itself as up to 1e-7.
     is_xgboost = "XGB" in repr(last)
@@ -232,6 +232,8 @@ def _fitted(draw, model, X, y, drawn):
     if "frozen" in drawn["wrappers"]:
         model = FrozenEstimator(model.fit(X, y))
     has_scores = hasattr(last, "predict_proba") or hasattr(last, "decision_function")
+    # A row's own weight among its neighbours is 1 but for scikit-learn's rounding, which a cutoff of 1 would show.
+    has_scores &= getattr(last, "weights", None) != "distance" or drawn["cutoff"] != 1
     if has_scores and drawn["n_classes"] == 2 and drawn["cutoff"] is not None:
         model = FixedThresholdClassifier(model, threshold=drawn["cutoff"], pos_label=draw(choice("yes", "no")))
     return model.fit(X, y, **weights)
@@ -294,6 +296,8 @@ _MOST_THRESHOLDS = 16
 def with_rows_at_thresholds(case, loaded):
     """More rows, on and beside the saved model's thresholds. One that is off by the last bit shows in them."""
     X, sources, limits = case.X, {}, []
+    if hasattr(case.pipeline[-1], "max_bins") and "Quantile" in repr(case.pipeline[0].transformers[0]):
+        return X  # beside a quantile, a value counts as on the edge that the quantile became
     # After a log, a bin's edge is moved by a hair, so that the last bit decides no training row's side.
     inverses = _INVERSES | (_INVERSES_OF_LOGS if _LOGS_AGREE and not case.has_rows_on_edges else {})
     for step in loaded.steps:

@@ -9,6 +9,7 @@ from socbench.readers.boosters.lightgbm_text import LightGBMText
 from socbench.readers.boosters.xgboost_json import XGBoostJSON
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
+from socbench.readers.precision import check_edges
 from socbench.readers.registry import AWAITING_IMPORT, model_reader, refuse
 
 
@@ -42,6 +43,7 @@ def _xgboost_booster(booster: Any, build: Builder, features: Features) -> Outcom
 
 
 def _xgboost(model: Any, build: Builder, features: Features) -> Outcome:
+    check_edges(model, build, features)
     estimator = {"_estimator_type": "classifier" if is_classifier(model) else "regressor", "missing": model.missing}
     return XGBoostJSON(model.get_booster().save_raw("json"), estimator).outcome(build, features)
 

@@ -14,8 +14,8 @@ from sklearn.ensemble import (
     VotingRegressor,
 )
 
-from socbench.calculation.arrays import floats, ints
-from socbench.readers.building.answers import among_all, class_number, decision_function_of, votes_for
+from socbench.calculation.arrays import ints
+from socbench.readers.building.answers import among_all, class_number, decision_function_of, predicted_class, votes_for
 from socbench.readers.building.arithmetic import reduced, weighted_total, worked_out
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
@@ -32,12 +32,6 @@ _TIE = 1e-13
 def _mean(build: Builder, members: Sequence[Features], weights: Any = None) -> Features:
     total, weight = weighted_total(build, members, weights)
     return build.scale(total, divide=weight)
-
-
-def _votes(build: Builder, outcome: Outcome, n_classes: int) -> Features:
-    """Of a member whose classes are numbers, which are places among all the classes."""
-    numbers = class_number(build, outcome).mapped(lambda place: floats(outcome.classes)[ints(place)])
-    return votes_for(numbers, n_classes)
 
 
 def _voters_weights(model: Any) -> Any:
@@ -59,8 +53,10 @@ def _voted_class(model: VotingClassifier, build: Builder, features: Features) ->
         shares = [member_shares(model, *pair, build) for pair in zip(model.estimators_, outcomes, strict=True)]
         total, weight = weighted_total(build, shares, weights)
         return shares_outcome(total, model.classes_, weight)
-    total, weight = weighted_total(build, [_votes(build, each, len(model.classes_)) for each in outcomes], weights)
-    return Outcome(total, model.classes_, threshold=weight / 2 * (1 + (weights is not None) * _TIE))
+    votes = [votes_for(predicted_class(build, each), len(model.classes_)) for each in outcomes]
+    total, weight = weighted_total(build, votes, weights)
+    threshold = weight / 2 if weights is None else weight / 2 * (1 + _TIE)
+    return Outcome(total, model.classes_, threshold=threshold)
 
 
 def _bagged(model: Any, build: Builder, features: Features) -> list[Outcome]:
@@ -88,12 +84,12 @@ def _bagged_class(model: BaggingClassifier, build: Builder, features: Features) 
         total = sum_of_trees(build, features, members, values, model.estimators_features_)
         return shares_outcome(total, model.classes_, len(members))
     outcomes = _bagged(model, build, features)
-    for outcome in outcomes if hasattr(model, "decision_function") else ():
-        build.shared(outcome.scores)
+    if hasattr(model, "decision_function"):
+        build.shared([score for outcome in outcomes for score in outcome.scores])
     shares = [
         among_all(build, member_shares(model, member, outcome, build), ints(outcome.classes), n_classes)
         if hasattr(member, "predict_proba")
-        else _votes(build, outcome, n_classes)
+        else votes_for(predicted_class(build, outcome), n_classes)
         for member, outcome in zip(members, outcomes, strict=True)
     ]
     return replace(

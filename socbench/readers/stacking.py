@@ -11,8 +11,8 @@ from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.multiclass import OneVsRestClassifier
 
-from socbench.calculation.arrays import floats, ints
-from socbench.readers.building.answers import class_number, decision_function_of, shares_of, with_both
+from socbench.calculation.arrays import floats
+from socbench.readers.building.answers import decision_function_of, predicted_class, shares_of, with_both
 from socbench.readers.building.arithmetic import constant, divided, reduced, reduced_to_one, worked_out
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
@@ -41,16 +41,10 @@ def _stack(model: Any, build: Builder, features: Features) -> Outcome:
         elif method == "decision_function":
             inputs += decision_function_of(outcome)
         else:
-            inputs += _predictions(build, outcome)
+            inputs += [predicted_class(build, outcome)] if len(outcome.classes) else outcome.scores
     build.is_sparse &= model.passthrough
     outcome = read_model(model.final_estimator_, build, inputs + features if model.passthrough else inputs)
     return replace(outcome, classes=getattr(model, "classes_", ()))
-
-
-def _predictions(build: Builder, outcome: Outcome) -> Features:
-    if not len(outcome.classes):
-        return outcome.scores
-    return [class_number(build, outcome).mapped(lambda place: floats(outcome.classes)[ints(place)])]
 
 
 @model_reader.register
@@ -120,7 +114,8 @@ def _against_the_rest(model: OneVsRestClassifier, build: Builder, features: Feat
         worked_out(build, outcome.scores if is_regressor(member) else member_scores(model, member, outcome, build))[0]
         for member, outcome in members
     ]
-    threshold = 0.0 if hasattr(model.estimators_[0], "decision_function") else 0.5
+    are_shares = not hasattr(model.estimators_[0], "decision_function")
+    threshold = 0.5 if are_shares else 0.0
     outcome = Outcome(scores, model.classes_, threshold=threshold, decision_function=lambda: scores)
     if len(scores) > 1 and _last_class_wins_a_tie():
         outcome = replace(outcome, scores=build.scale(scores, add=_TIE_BREAK * np.arange(len(scores))))
@@ -128,7 +123,7 @@ def _against_the_rest(model: OneVsRestClassifier, build: Builder, features: Feat
         return outcome
 
     def probabilities() -> Features:
-        shares = scores if threshold else [shares_of(build, own)[0] for _, own in members]
+        shares = scores if are_shares else [shares_of(build, own)[0] for _, own in members]
         if len(shares) == 1:
             return shares
         total = build.apply("at_least", [reduced_to_one(build, "plus", shares)], _NEXT_TO_NOTHING)

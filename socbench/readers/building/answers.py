@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Ints
-from socbench.calculation.decision import Decision, Link
+from socbench.calculation.arrays import Ints, floats, ints
+from socbench.calculation.decision import Link
 from socbench.readers.building.arithmetic import constant, divided, reduced_to_one, worked_out
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
@@ -35,6 +35,11 @@ def class_number(build: Builder, outcome: Outcome) -> Lookup:
     return as_class(build, number, n_classes)
 
 
+def predicted_class(build: Builder, outcome: Outcome) -> Lookup:
+    """Of a member of an ensemble, whose classes are numbers."""
+    return class_number(build, outcome).mapped(lambda place: floats(outcome.classes)[ints(place)])
+
+
 def as_class(build: Builder, number: Feature, n_classes: int) -> Lookup:
     return build.bins(number, np.arange(n_classes - 1) + 0.5)
 
@@ -46,7 +51,7 @@ def votes_for(number: Lookup, n_classes: int) -> Features:
 
 def contest_signs(n_classes: int) -> Any:
     """For each class, 1 in the contests where it is the first, and −1 where it is the second."""
-    first, second = np.eye(n_classes)[list(Decision("votes", np.arange(0), [None] * n_classes).contests)]
+    first, second = np.eye(n_classes)[list(np.triu_indices(n_classes, 1))]
     return (first - second).T
 
 

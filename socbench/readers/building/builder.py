@@ -214,7 +214,10 @@ class Builder(Work):
         """The same sums, of raw values and of tables."""
         numbers, places, groups = self._by_kind(features)
         slopes = weights.take(ints(places), axis=1)
-        shift = slopes @ floats([each.offset for each in numbers])
+        # A column that was always empty has NaN for its scaling, which must not reach a sum that does not use it.
+        scalings = floats([(each.factor, each.offset) for each in numbers]).reshape(-1, 2).T
+        factors, offsets = np.where(slopes.any(axis=0), scalings, 0)
+        shift = slopes @ offsets
         tables = []
         for group in groups.values():
             lookups, own = [lookup for _, lookup in group], weights[:, [place for place, _ in group]]
@@ -222,7 +225,7 @@ class Builder(Work):
             tables.append(_table_of(lookups, own))
         if bias is not None or shift.any():
             bias = shift if bias is None else shift + bias
-        slopes *= floats([each.factor for each in numbers])
+        slopes *= factors
         return Formulas(ints([each.slot for each in numbers]), slopes, ints(list(groups)), tables, bias)
 
     def distances(self, features: Features, centres: Any, *, absolute: bool = False, exact: int = 0) -> Features:

@@ -61,7 +61,8 @@ def checker(case, X):
         if shares is not None:
             # Where every class's sigmoid underflows, scikit-learn has nothing to share out.
             is_given = np.isfinite(shares).all(axis=1) & is_settled
-            np.testing.assert_allclose(np.asarray(probabilities)[is_given], shares[is_given], 10 * tolerance, tolerance)
+            given = np.asarray(probabilities)[is_given]
+            np.testing.assert_allclose(given, shares[is_given], rtol=10 * tolerance, atol=tolerance / 10)
 
     return check
 

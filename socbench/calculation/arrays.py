@@ -1,5 +1,8 @@
 """The array types of a calculation."""
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,6 +21,11 @@ def ints(values: object) -> Ints:
 
 def floats(values: object) -> Floats:
     return np.asarray(values, dtype=np.float64)
+
+
+def split_at(values: Any, lengths: Any) -> list[Any]:
+    """Runs of these lengths, one after the other."""
+    return [values[start:stop] for start, stop in pairwise([0, *np.cumsum(ints(lengths)).tolist()])]
 
 
 def near_the_lowest(x: Floats, k: int, margin: Floats | float = 0.0) -> tuple[Ints, Ints]:

@@ -32,10 +32,9 @@ def _lightgbm_booster(booster: Any, build: Builder, features: Features) -> Outco
 
 
 def _lightgbm(model: Any, build: Builder, features: Features) -> Outcome:
-    text = LightGBMText(model.booster_.model_to_string())
     if model.get_params().get("pred_early_stop"):
         raise refuse(model, "pred_early_stop")
-    return text.outcome(build, features, getattr(model, "classes_", ()))
+    return LightGBMText(model.booster_.model_to_string()).outcome(build, features, getattr(model, "classes_", ()))
 
 
 def _xgboost_booster(booster: Any, build: Builder, features: Features) -> Outcome:

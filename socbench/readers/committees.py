@@ -20,7 +20,7 @@ from socbench.readers.building.arithmetic import reduced, weighted_total, worked
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.tree_builder import add_trees, halving_tree
-from socbench.readers.linear import as_scores, check_single_label, shares_outcome
+from socbench.readers.linear import as_scores, shares_outcome
 from socbench.readers.members import member_shares, read_members
 from socbench.readers.registry import model_reader, read_model
 from socbench.readers.trees import are_plain_trees, sum_of_trees
@@ -100,7 +100,6 @@ def _bagged_class(model: BaggingClassifier, build: Builder, features: Features) 
 
 @model_reader.register
 def _boosted_class(model: AdaBoostClassifier, build: Builder, features: Features) -> Outcome:
-    check_single_label(model)
     members, n = model.estimators_, len(model.classes_)
     weights = model.estimator_weights_[: len(members)] / model.estimator_weights_.sum()
     if are_plain_trees(members):

@@ -12,13 +12,13 @@ from sklearn.ensemble import StackingClassifier, StackingRegressor
 from sklearn.multiclass import OneVsRestClassifier
 
 from socbench.calculation.arrays import floats
-from socbench.readers.building.answers import decision_function_of, predicted_class, shares_of, with_both
+from socbench.readers.building.answers import among_all, decision_function_of, predicted_class, shares_of, with_both
 from socbench.readers.building.arithmetic import constant, divided, reduced, reduced_to_one, worked_out
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.curves import Curves, add_curves
 from socbench.readers.building.features import Feature
-from socbench.readers.linear import shares_outcome
+from socbench.readers.linear import check_single_label, shares_outcome
 from socbench.readers.members import member_scores, member_shares, read_members
 from socbench.readers.registry import model_reader, read_model, refuse
 
@@ -32,8 +32,7 @@ _TIE_BREAK = 1e-13
 
 @model_reader.register(StackingClassifier | StackingRegressor)
 def _stack(model: Any, build: Builder, features: Features) -> Outcome:
-    if isinstance(getattr(model, "classes_", None), list):
-        raise refuse(model, "several labels for each row")
+    check_single_label(model)
     outcomes, inputs = read_members(model.estimators_, build, build.shared(features)), []
     for member, outcome, method in zip(model.estimators_, outcomes, model.stack_method_, strict=True):
         if method == "predict_proba":
@@ -79,9 +78,7 @@ def _calibrated_fold(model: Any, fold: Any, outcome: Outcome, build: Builder) ->
         shares = [_isotonic(build, *pair) for pair in pairs]
     else:
         raise refuse(model, f"method={fold.method!r}")
-    known = dict(zip(np.searchsorted(classes, outcome.classes).tolist(), shares, strict=False))
-    if not is_whole:
-        shares = [known.get(place) or constant(build, _NEXT_TO_NOTHING) for place in range(len(classes))]
+    shares = among_all(build, shares, np.searchsorted(classes, outcome.classes), len(classes), _NEXT_TO_NOTHING)
     return Outcome(shares, classes, "share", threshold=0.5)
 
 

@@ -31,7 +31,7 @@ _EPSILON = float(np.finfo(float).eps)
 _LEAST_POWER = 1e-30
 # scikit-learn keeps a normal quantile's share this far from 0 and 1, and takes a cell this near to an end for it.
 _MARGIN = 1e-7
-# With these degrees, the normal quantile and its inverse are right to 11 digits on the pieces below.
+# With these degrees, the normal quantile and its inverse are within 1e-10 on the pieces below.
 _QUANTILE_DEGREE, _SHARE_DEGREE = 13, 9
 
 

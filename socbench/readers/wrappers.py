@@ -17,7 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 from socbench.calculation.arrays import Ints
 from socbench.readers.boosters.names import named_columns
 from socbench.readers.boosting_libraries import booster_names
-from socbench.readers.building.answers import decision_function_of
+from socbench.readers.building.answers import decision_function_of, probability_scores_of
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import largest_where
@@ -45,7 +45,7 @@ def input_columns(model: Any) -> tuple[list[str], bool]:
         for inner in ("best_estimator_", "regressor_", "estimator_", "estimator"):
             if hasattr(model, inner):
                 return input_columns(getattr(model, inner))
-    return [f"x{place}" for place in range(getattr(model, "n_features_in_", 0))], False
+    return named_columns(None, getattr(model, "n_features_in_", 0))
 
 
 @step_reader.register
@@ -181,14 +181,10 @@ def _thresholded(model: Any, build: Builder, features: Features) -> Outcome:
 
 def _deciding_by(outcome: Outcome, probability: bool) -> Outcome:
     """With the scores that the threshold is on."""
-    if probability:
-        scores = outcome.probability_scores() if outcome.probability_scores else outcome.scores
-    else:
-        scores = decision_function_of(outcome)
     return replace(
         outcome,
-        scores=scores,
-        probability_scores=None if probability else outcome.probability_scores or (lambda: outcome.scores),
+        scores=probability_scores_of(outcome) if probability else decision_function_of(outcome),
+        probability_scores=None if probability else lambda: probability_scores_of(outcome),
         decision_function=lambda: decision_function_of(outcome),
     )
 

@@ -24,7 +24,7 @@ def read_booster_file(path: Path, content: bytes) -> Calculation | None:
     if not ((is_text := _LIGHTGBM.match(start)) or _XGBOOST.match(start)):
         return None
     try:
-        model = LightGBMText(path.read_text(encoding="utf-8-sig")) if is_text else XGBoostJSON(content)
+        model = LightGBMText(content.decode("utf-8-sig").replace("\r\n", "\n")) if is_text else XGBoostJSON(content)
         names, named = model.columns
         calculation = assemble(lambda build: model.outcome(build, build.inputs), Builder(names), named)
         check_calculation(calculation)

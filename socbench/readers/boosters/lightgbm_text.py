@@ -1,19 +1,18 @@
 """LightGBM's text of a model. The rules of a split are those of its include/LightGBM/tree.h."""
 
 import json
-from collections import defaultdict
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints, ints
+from socbench.calculation.arrays import Bools, Floats, Ints, ints, split_at
 from socbench.calculation.checks import require
 from socbench.calculation.nodes import Nodes
 from socbench.errors import UnsupportedModelError
 from socbench.readers.boosters.names import named_columns
 from socbench.readers.boosters.pandas_columns import places_of
-from socbench.readers.boosters.splits import by_name, in_order, split_at, with_sets
+from socbench.readers.boosters.splits import by_name, in_order, with_sets
 from socbench.readers.building.answers import by_highest
 from socbench.readers.building.arithmetic import worked_out
 from socbench.readers.building.assembly import Outcome
@@ -41,11 +40,10 @@ class LightGBMText:
         body, _, foot = text.partition("\nend of trees")
         require("\nend of parameters" in foot, "it is cut short")
         # Each key's values, of which the trees' keys have one for each tree.
-        self._lines: dict[str, list[str]] = defaultdict(list)
+        self._lines: dict[str, list[str]] = {}
         for line in body.split("\n"):
             key, _, value = line.partition("=")
-            self._lines[key].append(value)
-        self._lines = dict(self._lines)
+            self._lines.setdefault(key, []).append(value)
         if (version := self._lines["version"][0]) not in ("v3", "v4"):
             raise UnsupportedModelError(f"LightGBM's format {version} cannot be read, only v3 and v4.")
         self._seen = self._lines["feature_infos"][0].split(" ")
@@ -87,8 +85,8 @@ class LightGBMText:
 
     def _sums(self, build: Builder, features: Features) -> Features:
         features = self._with_pandas_codes(build, features)
-        nodes, is_leaf, zero_is_missing = self._nodes()
-        n_features, fallback, slopes = len(features), None, None
+        nodes, zero_is_missing = self._nodes()
+        is_leaf, n_features, fallback, slopes = nodes.is_leaf, len(features), None, None
         require(0 <= nodes.slot.min() <= nodes.slot.max() < n_features, "a split reads no column")
         # A split for which 0 is missing reads a copy of its column, in which 0 is empty.
         emptied = np.unique(nodes.slot[zero_is_missing])
@@ -130,8 +128,8 @@ class LightGBMText:
             for place, feature in enumerate(features)
         ]
 
-    def _nodes(self) -> tuple[Nodes, Bools, Bools]:
-        """Each tree's splits and then its leaves; which are leaves; and the splits for which 0 is missing."""
+    def _nodes(self) -> tuple[Nodes, Bools]:
+        """Each tree's splits and then its leaves; and the splits for which 0 is missing."""
         n_splits = self._n_leaves - 1
         roots = np.cumsum(n_splits + self._n_leaves) - (n_splits + self._n_leaves)
         is_leaf = np.repeat(np.tile([False, True], len(roots)), np.column_stack([n_splits, self._n_leaves]).ravel())
@@ -159,7 +157,7 @@ class LightGBMText:
         slots = spread(self._numbers("split_feature", np.intp), 0)
         nodes = Nodes(roots, children("left_child"), children("right_child"), slots, spread(limits, 0))
         nodes = replace(nodes, empty_left=spread(empty_left, False), set_index=spread(set_index, -1), sets=self._sets())
-        return nodes, is_leaf, spread(moves_zero, False)
+        return nodes, spread(moves_zero, False)
 
     def _sets(self) -> list[Ints]:
         lengths = [np.diff(ints(line.split())) for line in self._lines.get("cat_boundaries", ())]

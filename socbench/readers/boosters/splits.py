@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Ints, ints
+from socbench.calculation.arrays import Ints
 from socbench.calculation.checks import require
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Label
@@ -67,8 +66,3 @@ def _ranked(build: Builder, feature: Feature, ranks: dict[Label, float], if_empt
     if feature.fill is not None:
         return build.encode(feature._replace(fill=int(feature.fill)), ranks, _IN_NO_SET, is_code=True)
     return build.encode(feature, ranks | {None: if_empty}, _IN_NO_SET, is_code=True)
-
-
-def split_at(values: Any, lengths: Any) -> list[Any]:
-    ends = np.cumsum(ints(lengths)).tolist()
-    return [values[start:end] for start, end in zip([0, *ends], ends, strict=False)]

@@ -7,13 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, floats, ints
+from socbench.calculation.arrays import Floats, floats, ints, split_at
 from socbench.calculation.checks import require
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Label
 from socbench.errors import UnsupportedModelError
 from socbench.readers.boosters.names import named_columns
-from socbench.readers.boosters.splits import by_name, in_order, split_at, with_sets
+from socbench.readers.boosters.splits import by_name, in_order, with_sets
 from socbench.readers.building.answers import by_highest
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features

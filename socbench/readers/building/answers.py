@@ -1,6 +1,5 @@
 """A classifier's class and its probabilities as features, for a model that calculates on with them."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -65,7 +64,7 @@ def shares_of(build: Builder, outcome: Outcome) -> Features:
     """Each class's probability, as `Probability` gives it. Of two classes, only the second's."""
     if len(outcome.classes) == 1:
         return [constant(build, 1.0)]
-    scores = _or_the_scores(outcome, outcome.probability_scores)
+    scores = probability_scores_of(outcome)
     if outcome.factor != 1:
         scores = build.scale(scores, multiply=outcome.factor)
     if outcome.link == "softmax":
@@ -79,12 +78,12 @@ def shares_of(build: Builder, outcome: Outcome) -> Features:
     return divided(build, scores, reduced_to_one(build, "plus", scores))
 
 
+def probability_scores_of(outcome: Outcome) -> Features:
+    return outcome.probability_scores() if outcome.probability_scores else outcome.scores
+
+
 def decision_function_of(outcome: Outcome) -> Features:
-    return _or_the_scores(outcome, outcome.decision_function)
-
-
-def _or_the_scores(outcome: Outcome, own: Callable[[], Features] | None) -> Features:
-    return outcome.scores if own is None else own()
+    return outcome.decision_function() if outcome.decision_function else outcome.scores
 
 
 def with_both(build: Builder, shares: Features) -> Features:
@@ -93,9 +92,9 @@ def with_both(build: Builder, shares: Features) -> Features:
     return [*build.scale(shares, multiply=-1, add=1), *shares]
 
 
-def among_all(build: Builder, shares: Features, places: Ints, n_classes: int) -> Features:
+def among_all(build: Builder, shares: Features, places: Ints, n_classes: int, absent: float = 0.0) -> Features:
     """The shares of a member that was fitted on only some of the classes, which have these `places`."""
     if len(places) == n_classes:
         return shares
     known = dict(zip(places.tolist(), with_both(build, shares) if len(places) == 2 else shares, strict=True))
-    return [known.get(place) or constant(build, 0.0) for place in range(n_classes == 2, n_classes)]
+    return [known.get(place) or constant(build, absent) for place in range(n_classes == 2, n_classes)]

@@ -56,7 +56,7 @@ class Builder(Work):
             raise UnsupportedModelError("Categories are counted only of a raw column, not of a calculated number.")
         column = Column(self.names[feature.slot], **facts)
         # Such a test takes the column for a number, unless it is known to hold categories.
-        self.is_stale |= feature.slot in self.tested_for_emptiness.difference(self.declared)
+        self.is_stale |= feature.slot in self.tested_for_emptiness and feature.slot not in self.declared
         earlier = self.declared.get(feature.slot, column)
         self.declared[feature.slot] = column = earlier if earlier == column else for_both(earlier, column)
         self.is_stale |= column != earlier

@@ -2,12 +2,11 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
-from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
+from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints, split_at
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.routing import outside_of
 from socbench.calculation.trees import Trees
@@ -80,8 +79,8 @@ def add_trees(
         None if base is None else floats(base),
         formulas,
         bounds,
-        not build.fold,
-        fallback,
+        dense=not build.fold,
+        fallback=fallback,
     )
     return build.add(trees.simplified() if build.fold else trees)
 
@@ -169,5 +168,4 @@ def _with_sets(moved: Nodes, fitted: Nodes, features: Features, coded: Ints, sin
 
 
 def _marked_in_each_row(marks: Bools) -> list[Ints]:
-    places = np.flatnonzero(marks) % marks.shape[1]
-    return [places[start:stop] for start, stop in pairwise([0, *marks.sum(axis=1).cumsum().tolist()])]
+    return split_at(np.flatnonzero(marks) % marks.shape[1], marks.sum(axis=1))

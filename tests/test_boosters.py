@@ -19,7 +19,14 @@ from sklearn.compose import make_column_transformer
 from sklearn.impute import SimpleImputer
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import MaxAbsScaler, OneHotEncoder, OrdinalEncoder, StandardScaler
+from sklearn.preprocessing import (
+    MaxAbsScaler,
+    OneHotEncoder,
+    OrdinalEncoder,
+    QuantileTransformer,
+    RobustScaler,
+    StandardScaler,
+)
 
 from socbench import TradeoffSearchCV, UnsupportedModelError, explain, load, size, soc, to_python
 from socbench.errors import CellError, InputError
@@ -178,6 +185,16 @@ def test_values_on_and_beside_the_thresholds(last, scalers):
         cells = np.concatenate([near + n * np.spacing(near) for n in (-1, 0, 1)])
         rows.append(np.where(np.arange(4) == column, np.repeat(cells, 8)[:, None], X[: 8 * len(cells)]))
     assert_as_the_library(model, np.concatenate(rows))
+
+
+@pytest.mark.parametrize("last", [light(), extreme()], ids=["lightgbm", "xgboost"])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_split_at_zero_after_a_calculated_column_is_centred(last, seed):
+    """The many rows on the median are exactly 0 in the pipeline, and miss it by rounding here."""
+    visits = np.random.default_rng(seed).poisson(2, (300, 2)) * 1.0
+    curve = QuantileTransformer(n_quantiles=40, output_distribution="normal")
+    model = make_pipeline(curve, RobustScaler(), clone(last)).fit(visits, (visits == 2).sum(axis=1))
+    assert_as_the_library(model, visits)
 
 
 def test_early_stopping(tmp_path):

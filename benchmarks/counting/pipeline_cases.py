@@ -299,7 +299,9 @@ def with_rows_at_thresholds(case, loaded):
     if hasattr(case.pipeline[-1], "max_bins") and "Quantile" in repr(case.pipeline[0].transformers[0]):
         return X  # beside a quantile, a value counts as on the edge that the quantile became
     # After a log, a bin's edge is moved by a hair, so that the last bit decides no training row's side.
-    inverses = _INVERSES | (_INVERSES_OF_LOGS if _LOGS_AGREE and not case.has_rows_on_edges else {})
+    # So is LightGBM's split at 0.
+    is_moved = case.has_rows_on_edges or "LGBM" in type(case.pipeline[-1]).__name__
+    inverses = _INVERSES | (_INVERSES_OF_LOGS if _LOGS_AGREE and not is_moved else {})
     for step in loaded.steps:
         if getattr(step, "function", None) in inverses and step.operands is None:
             for place, slot in enumerate(step.outputs.tolist()):

@@ -9,7 +9,7 @@ from socbench.readers.boosters.lightgbm_text import LightGBMText
 from socbench.readers.boosters.xgboost_json import XGBoostJSON
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
-from socbench.readers.precision import check_edges
+from socbench.readers.building.precision import check_edges
 from socbench.readers.registry import AWAITING_IMPORT, model_reader, refuse
 
 

@@ -9,7 +9,7 @@ from socbench.calculation.schema import Label
 from socbench.readers.building.assembly import plain_labels
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Feature, before_single_precision, indicators
-from socbench.readers.precision import check_edges, slack
+from socbench.readers.building.precision import check_edges, slack
 from socbench.readers.registry import refuse, step_reader
 
 

@@ -10,8 +10,8 @@ from sklearn.ensemble import HistGradientBoostingClassifier, HistGradientBoostin
 from socbench.calculation.nodes import Nodes
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
+from socbench.readers.building.precision import check_edges, slack
 from socbench.readers.building.tree_builder import add_trees
-from socbench.readers.precision import check_edges, slack
 from socbench.readers.registry import model_reader, read_step, refuse
 
 

@@ -14,8 +14,8 @@ from socbench.calculation.intake import is_empty
 from socbench.readers.building.arithmetic import constant
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.features import Feature, Lookup
+from socbench.readers.building.precision import calculated_in, held_as, input_type
 from socbench.readers.building.tree_builder import add_trees, stump
-from socbench.readers.precision import calculated_in, held_as, input_type
 from socbench.readers.registry import refuse, step_reader
 
 Scaler = StandardScaler | RobustScaler | MaxAbsScaler | MinMaxScaler

@@ -21,8 +21,8 @@ from socbench.readers.building.arithmetic import constant, divided, reduced_to_o
 from socbench.readers.building.builder import Builder, Features
 from socbench.readers.building.curves import Curves, add_curves
 from socbench.readers.building.features import Feature, Lookup
+from socbench.readers.building.precision import calculated_in, check_edges, input_type, slack
 from socbench.readers.building.tree_builder import add_trees, stump
-from socbench.readers.precision import calculated_in, check_edges, input_type, slack
 from socbench.readers.registry import refuse, step_reader
 from socbench.readers.scalers import scaling_of, unscaled
 

@@ -12,7 +12,7 @@ from socbench.calculation.nodes import Nodes
 from socbench.errors import UnsupportedModelError
 from socbench.readers.boosters.names import named_columns
 from socbench.readers.boosters.pandas_columns import places_of
-from socbench.readers.boosters.splits import by_name, in_order, with_sets
+from socbench.readers.boosters.splits import by_name, clear_of_zero, in_order, with_sets
 from socbench.readers.building.answers import by_highest
 from socbench.readers.building.arithmetic import worked_out
 from socbench.readers.building.assembly import Outcome
@@ -93,7 +93,7 @@ class LightGBMText:
         features += build.apply("empty_within", [features[place] for place in emptied], _ZERO)
         nodes.slot[zero_is_missing] = n_features + np.searchsorted(emptied, nodes.slot[zero_is_missing])
         nodes, order = in_order(nodes)
-        features, nodes = with_sets(build, features, nodes)
+        features, nodes = with_sets(build, features, clear_of_zero(build, features, nodes))
         # For each node, its row among all the leaves. A split has the one of zeros after them.
         leaf = np.where(is_leaf, np.cumsum(is_leaf) - 1, -1)[order]
         values = np.append(self._numbers("leaf_value"), 0)

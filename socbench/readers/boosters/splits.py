@@ -5,15 +5,18 @@ from dataclasses import replace
 
 import numpy as np
 
-from socbench.calculation.arrays import Ints
+from socbench.calculation.arrays import Ints, floats
 from socbench.calculation.checks import require
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Label
 from socbench.readers.building.builder import Builder, Features
-from socbench.readers.building.features import Feature, Lookup
+from socbench.readers.building.features import Feature, Lookup, Number
+from socbench.readers.building.precision import slack
 
 # What stands for a category that is in no set.
 _IN_NO_SET = -1
+# Either library's split at 0 has a limit that is nearer to it than this.
+_AT_ZERO = 1e-30
 
 
 def in_order(nodes: Nodes) -> tuple[Nodes, Ints]:
@@ -31,6 +34,18 @@ def in_order(nodes: Nodes) -> tuple[Nodes, Ints]:
     left, right = place[nodes.left[order]], place[nodes.right[order]]
     own = nodes.slot[order], nodes.threshold[order], nodes.empty_left[order], nodes.set_index[order]
     return Nodes(place[nodes.roots], left, right, *own, nodes.sets), order
+
+
+def clear_of_zero(build: Builder, features: Features, nodes: Nodes) -> Nodes:
+    """Centring makes a common value exactly 0, and both libraries split right there. A calculated one can miss it."""
+    limits = nodes.threshold.copy()
+    at_zero = nodes.splits[np.abs(limits[nodes.splits]) < _AT_ZERO]
+    for place in np.unique(nodes.slot[at_zero]).tolist():
+        if isinstance(feature := features[place], Number) and feature.offset:
+            own = at_zero[nodes.slot[at_zero] == place]
+            # A scaled column's values are about 1 in size.
+            limits[own] += np.sign(limits[own]) * slack(build, feature, floats([max(abs(feature.offset), 1)]))
+    return nodes.with_tests(nodes.slot, limits)
 
 
 def by_name(build: Builder, feature: Feature, categories: Sequence[Label], unseen: float | None) -> Lookup:

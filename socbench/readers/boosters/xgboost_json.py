@@ -13,7 +13,7 @@ from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Label
 from socbench.errors import UnsupportedModelError
 from socbench.readers.boosters.names import named_columns
-from socbench.readers.boosters.splits import by_name, in_order, with_sets
+from socbench.readers.boosters.splits import by_name, clear_of_zero, in_order, with_sets
 from socbench.readers.building.answers import by_highest
 from socbench.readers.building.assembly import Outcome
 from socbench.readers.building.builder import Builder, Features
@@ -123,6 +123,7 @@ class XGBoostJSON:
         others = [place for place in nodes.tested.tolist() if place not in codes]
         for place, feature in zip(others, self._emptied(build, [features[place] for place in others]), strict=True):
             features[place] = feature
+        nodes = clear_of_zero(build, features, nodes)
         features, nodes = with_sets(build, features, nodes, np.nan, self._missing_numbers(build))
         first = self._model["tree_info"][: len(trees)]
         return add_trees(build, features, nodes, values[order], base=self._base, first=first, single_precision=True)

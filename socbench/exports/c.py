@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +11,9 @@ from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
 from socbench.calculation.schema import Column
 from socbench.calculation.steps import HIGHEST_EXPONENT, Step
-from socbench.exports.language import SHARED_TEMPLATES, Code, Language, Variable
-from socbench.exports.writer import Writer, probability_steps
+from socbench.exports.language import SHARED_TEMPLATES, Code, Procedural, Variable
+from socbench.exports.statements import StatementWriter
+from socbench.exports.writer import probability_steps
 
 _HELPERS = {
     "is_code": "static int is_code(double x, int n) { return x >= 0 && x < n && x == (int)x; }",
@@ -44,9 +45,9 @@ _HELPERS = {
 }
 
 
-class C(Language):
+class C(Procedural):
     statement_end, block_marks, brackets = ";", (" {", "}"), ("{", "}")
-    templates: ClassVar[dict[str, str]] = SHARED_TEMPLATES | {
+    templates = SHARED_TEMPLATES | {
         "fill": "isnan({x}) ? {c} : {x}",
         "empty_at": "{x} == {c} ? NAN : {x}",
         "empty_within": "fabs({x}) <= {c} ? NAN : {x}",
@@ -95,7 +96,7 @@ class C(Language):
 
 
 def c_source(calculation: Calculation) -> str:
-    writer, decision = Writer(calculation, C()), calculation.decision
+    writer, decision = StatementWriter(calculation, C()), calculation.decision
     code = Code(writer.language)
     if decision.classes:
         code.line("/* The number of the predicted class, or -1 for a row that the model has no rule for. */")
@@ -164,7 +165,7 @@ def _take(code: Code, column: Column, cell: str, target: str, refusal: str) -> N
     code.do(f"{target} = {value}")
 
 
-def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints, refusal: str) -> None:
+def _calculate(writer: StatementWriter[C], code: Code, steps: Sequence[Step], scores: Ints, refusal: str) -> None:
     targets = writer.start(code, steps)
     if not targets:
         code.do("(void)row")
@@ -175,7 +176,7 @@ def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints, 
         code.do(f"if (!isfinite({score})) return {refusal}")
 
 
-def _link(writer: Writer, code: Code, probability: Probability) -> None:
+def _link(writer: StatementWriter[C], code: Code, probability: Probability) -> None:
     n, scores = len(probability.scores), writer.as_array(probability.scores, "scores")
     score = f"{probability.factor!r} * {scores}[k]"
     if probability.link == "softmax":

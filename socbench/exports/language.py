@@ -2,7 +2,7 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
 
@@ -16,7 +16,7 @@ class Variable(NamedTuple):
 class Code:
     """Lines of source, indented."""
 
-    def __init__(self, language: "Language") -> None:
+    def __init__(self, language: "Procedural") -> None:
         self.language, self.lines, self.depth = language, list[str](), 0
 
     def line(self, text: str) -> None:
@@ -36,12 +36,20 @@ class Code:
             self.line(closing)
 
 
-class Language(ABC):
+class Language:
+    # For each of the calculation's functions and a few tests, of a value x and a constant c.
+    templates: Mapping[str, str]
+
+    def number(self, value: float) -> str:
+        return repr(float(value))
+
+
+class Procedural(Language, ABC):
+    """A language that has statements."""
+
     statement_end: ClassVar[str]
     block_marks: ClassVar[tuple[str, str]]
     brackets: ClassVar[tuple[str, str]]
-    # Templates for each of the calculation's functions and a few tests, of a value x and a constant c.
-    templates: ClassVar[dict[str, str]]
 
     @abstractmethod
     def comment(self, text: str) -> str:
@@ -63,6 +71,14 @@ class Language(ABC):
     def member(self, x: str, codes: list[int], n_codes: int, writer: Any) -> str:
         """The test that a code is one of several."""
 
+    def own_name(self, name: str) -> str:
+        """Of a constant or a function that only this model uses."""
+        return name
+
+    def read(self, entry: str, values: Any) -> str:
+        """An entry of the constant array of those values."""
+        return entry
+
     def array(self, items: Sequence[str]) -> str:
         opening, closing = self.brackets
         if len(text := ", ".join(items)) < 80:
@@ -72,8 +88,8 @@ class Language(ABC):
 
     def literal(self, values: Any) -> str:
         if values.ndim == 1:
-            numbers = values.astype(int) if values.dtype == bool else values
-            return self.array(list(map(repr, numbers.tolist())))
+            is_whole = values.dtype.kind != "f"
+            return self.array(list(map(str, values.astype(int).tolist()) if is_whole else map(self.number, values)))
         rows = ",\n".join(map(self.literal, values)).replace("\n", "\n    ")
         return f"{self.brackets[0]}\n    {rows}\n{self.brackets[1]}"
 

@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import Any
 
 from socbench.calculation.arrays import Ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Probability
 from socbench.calculation.steps import HIGHEST_EXPONENT, Step
-from socbench.exports.language import SHARED_TEMPLATES, Code, Language, Variable
+from socbench.exports.language import SHARED_TEMPLATES, Code, Procedural, Variable
 from socbench.exports.python_intake import cell_value, intake_helpers
-from socbench.exports.writer import Writer, probability_steps
+from socbench.exports.statements import StatementWriter
+from socbench.exports.writer import probability_steps
 
 _PRIVATE_NAME = re.compile(r"_(?<!\w_)\w+")
 _HELPERS = {
@@ -52,9 +53,9 @@ def _square(x):
 }
 
 
-class Python(Language):
+class Python(Procedural):
     statement_end, block_marks, brackets = "", (":", ""), ("[", "]")
-    templates: ClassVar[dict[str, str]] = SHARED_TEMPLATES | {
+    templates = SHARED_TEMPLATES | {
         "fill": "{c} if {x} != {x} else {x}",
         "empty_at": "math.nan if {x} == {c} else {x}",
         "empty_within": "math.nan if abs({x}) <= {c} else {x}",
@@ -93,7 +94,7 @@ class Python(Language):
 
 
 def python_source(calculation: Calculation) -> str:
-    writer, decision = Writer(calculation, Python()), calculation.decision
+    writer, decision = StatementWriter(calculation, Python()), calculation.decision
     code = Code(writer.language)
     with code.block("def predict(row)"):
         code.line('"""`row` is a sequence of raw values, in the order of COLUMNS. None or NaN is an empty cell."""')
@@ -132,7 +133,7 @@ def _labels(labels: Sequence[Any]) -> str:
     return "[\n" + "".join(f"    {label!a},\n" for label in labels) + "]"
 
 
-def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints) -> None:
+def _calculate(writer: StatementWriter[Python], code: Code, steps: Sequence[Step], scores: Ints) -> None:
     code.do("_check_length(row)")
     writer.definitions["length"] = (
         "def _check_length(row):\n    if len(row) != len(COLUMNS):\n"
@@ -147,7 +148,7 @@ def _calculate(writer: Writer, code: Code, steps: Sequence[Step], scores: Ints) 
         code.do(f"_check_finite({writer.language.array(unbounded)})")
 
 
-def _link(writer: Writer, code: Code, probability: Probability) -> None:
+def _link(writer: StatementWriter[Python], code: Code, probability: Probability) -> None:
     scores = writer.as_array(probability.scores, "scores")
     stretched = "score" if probability.factor == 1 else f"{probability.factor!r} * score"
     link = {

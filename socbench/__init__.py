@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from socbench.counting import size as size
     from socbench.counting import soc as soc
     from socbench.counting import to_c as to_c
+    from socbench.counting import to_c_header as to_c_header
     from socbench.counting import to_python as to_python
     from socbench.errors import UnsupportedModelError as UnsupportedModelError
     from socbench.learners.trees.model_tree import LinearModelTreeRegressor as LinearModelTreeRegressor
@@ -22,7 +23,8 @@ _HOMES = {
     "TradeoffSearchCV": "search.estimator",
     "UnsupportedModelError": "errors",
     "paper_soc": "paper.table1",
-    **dict.fromkeys(["soc", "size", "explain", "to_python", "to_c", "save", "load"], "counting"),
+    **dict.fromkeys(["soc", "size", "explain", "save", "load"], "counting"),
+    **dict.fromkeys(["to_python", "to_c", "to_c_header"], "counting"),
 }
 __all__ = list(_HOMES)
 

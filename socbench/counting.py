@@ -8,7 +8,8 @@ from typing import Any
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.document import FORMAT_VERSION, from_document, to_document
 from socbench.errors import InputError
-from socbench.exports.c import c_source
+from socbench.exports.c.dialect import Precision
+from socbench.exports.c.source import Program
 from socbench.exports.python import python_source
 from socbench.exports.rules import rules_of
 from socbench.exports.worked_row import worksheet_of
@@ -63,9 +64,24 @@ def to_python(model: Any) -> str:
     return python_source(calculation_of(model))
 
 
-def to_c(model: Any) -> str:
-    """A C99 file with `predict(const double *row)`. Its first lines list the columns and the categories' codes."""
-    return c_source(calculation_of(model))
+def to_c(model: Any, name: str = "predict", precision: Precision = "double", rows: Any = None) -> str:
+    """A C99 file with the functions `name` and `name_proba`. Its first lines say what each cell of a row holds.
+
+    `precision` is "double", "float", or "fixed" for integers alone. That one needs each column's range, which a
+    searched model stores and `rows` supplies for any other.
+    """
+    return _program(model, name, precision, rows).source()
+
+
+def to_c_header(model: Any, name: str = "predict", precision: Precision = "double", rows: Any = None) -> str:
+    """The header, for C and C++, of what `to_c` gives for the same arguments."""
+    return _program(model, name, precision, rows).header()
+
+
+def _program(model: Any, name: str, precision: Precision, rows: Any) -> Program:
+    calculation = calculation_of(model)
+    table = None if rows is None else calculation.take(rows, calculation.all_steps).table
+    return Program(calculation, name, precision, table)
 
 
 def to_json(model: Any) -> str:

@@ -163,20 +163,33 @@ def c_rows(source, rows):
     return np.array([[number(*pair) for pair in zip(row, legends, strict=True)] for row in rows], dtype=float)
 
 
-def run_c(source, rows, classes=None):
-    """The predictions, and the probabilities if the file has them."""
-    library, table = compile_c(source), c_rows(source, rows)
+def run_c(source, rows, classes=None, name="predict"):
+    """The predictions, and the probabilities if the file has them. Whole numbers are turned back into real ones."""
+    cell = re.search(rf"{name}\(const (\w+) \*row", source)[1]
+    # An overflow, or a read beyond an array, ends the process.
+    checks = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"] if cell == "int16_t" else []
+    library, table = compile_c(source, *checks), c_rows(source, rows).astype(np.float32 if cell != "double" else float)
 
-    def written_by(function, width):
-        out = np.zeros((len(table), width))
-        assert not any(function(pointer(row), pointer(own)) for row, own in zip(table, out, strict=True))
+    def written_by(function, width, kind):
+        out, call = np.zeros((len(table), width), kind), getattr(library, function)
+        assert not any(call(pointer(row), pointer(own)) for row, own in zip(table, out, strict=True))
         return out
 
+    def defined(constant):
+        found = re.search(rf"#define {name.upper()}_{constant} ([^f\n]+)", source)
+        return float(found[1]) if found else 1
+
+    total = {"double": ctypes.c_double, "float": ctypes.c_float, "int16_t": ctypes.c_int32}[cell]
+    if cell == "int16_t":
+        table = written_by(f"{name}_quantize", table.shape[1], np.int16)
     if several := re.search(r"Writes (\d+) predictions", source):
-        return written_by(library.predict, int(several[1])), None
-    library.predict.restype = ctypes.c_double if classes is None else ctypes.c_int
-    answers = np.array([library.predict(pointer(row)) for row in table])
+        return written_by(name, int(several[1]), total) / defined("SCALE"), None
+    predict = getattr(library, name)
+    predict.restype = total if classes is None else ctypes.c_int
+    answers = np.array([predict(pointer(row)) for row in table])
     if classes is None:
-        return answers, None
+        return answers / defined("SCALE"), None
     assert (answers >= 0).all()
-    return classes[answers], written_by(library.predict_proba, len(classes)) if "predict_proba(" in source else None
+    if f"{name}_proba(" not in source:
+        return classes[answers], None
+    return classes[answers], written_by(f"{name}_proba", len(classes), table.dtype) / defined("CERTAIN")

@@ -1,6 +1,6 @@
 """A whole model: its columns, its steps and its decision."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -89,18 +89,22 @@ class Calculation:
         assert self.probability is not None
         return self._run(table, self.all_steps, self.probability.scores, self.probability.of)
 
-    def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, answers_of: Callable[[Floats], Any]) -> Any:
+    def scores(self, table: Floats, steps: Sequence[Step], wanted: Ints, dtype: type = np.float64) -> Iterator[Floats]:
+        """The wanted values of one batch of rows after another. Each step's results are rounded to that type."""
         widest = max([table.shape[1] // 8, 1, *(len(step.outputs) for step in steps)])
         affordable = _MOST_CELLS // (1 + sum(len(step.outputs) for step in steps)) + 1
         batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS, affordable)
-        answers = [answers_of(np.zeros((0, len(wanted))))]
         for start in range(0, len(table), batch):
-            values = Values(table[start : start + batch])
+            values = Values(table[start : start + batch], dtype)
             for step in steps:
                 values.put(step.outputs, step.run(values))
-            scores = values.take(wanted)
+            yield values.take(wanted)
+
+    def _run(self, table: Floats, steps: Sequence[Step], wanted: Ints, answers_of: Callable[[Floats], Any]) -> Any:
+        answers = [answers_of(np.zeros((0, len(wanted))))]
+        for scores in self.scores(table, steps, wanted):
             if not np.isfinite(scores).all():
-                row = start + np.isfinite(scores).all(axis=1).argmin() + 1
+                row = sum(map(len, answers)) + np.isfinite(scores).all(axis=1).argmin() + 1
                 raise RowError(int(row), "has no finite answer: a value is too large, or its log is undefined")
             answers.append(answers_of(scores))
         return np.concatenate(answers)

@@ -27,6 +27,10 @@ class Formulas:
     # So many of each row's lowest distances are added up term by term, as in the exports. Ties then fall alike.
     exact: int = 0
 
+    @classmethod
+    def of_nothing(cls, n: int) -> "Formulas":
+        return cls(ints([]), np.zeros((n, 0)), ints([]), [])
+
     def __len__(self) -> int:
         return len(self.weights)
 
@@ -90,6 +94,11 @@ class Formulas:
             tables=[table[kept] for table, used in zip(self.tables, np.ravel(coded), strict=True) if used],
             bias=None if self.bias is None else self.bias[kept],
         )
+
+    def taken(self, numbers: Ints) -> "Formulas":
+        """Those formulas in that order, and as often."""
+        bias = None if self.bias is None else self.bias[numbers]
+        return replace(self, weights=self.weights[numbers], tables=[each[numbers] for each in self.tables], bias=bias)
 
     def rescaled(self, factor: Floats, offset: Floats) -> "Formulas":
         return replace(

@@ -48,6 +48,13 @@ class Nodes:
     def sum_splits(self) -> Ints:
         return self._splits_with(self.sum_index)
 
+    @cached_property
+    def is_plain(self) -> Bools:
+        """The splits that compare one value with a threshold."""
+        is_plain = ~self.is_leaf
+        is_plain[self.set_splits] = is_plain[self.sum_splits] = False
+        return is_plain
+
     def _splits_with(self, index: Ints | None) -> Ints:
         return ints([]) if index is None else self.splits[index.take(self.splits) >= 0]
 

@@ -63,6 +63,7 @@ class Column:
     rare: list[int] = field(default_factory=list)  # `checksum` of each category that trained the last code
     expects_new: bool = False  # so many categories came only once that new ones are ordinary
     range: list[float] | None = None  # the lowest and the highest number in training
+    is_whole: bool = False  # none of those numbers had a fraction
     form: Form = Form()
 
     @property

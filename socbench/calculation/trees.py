@@ -119,20 +119,26 @@ class Trees(Step):
 
     @np.errstate(all="ignore")
     def run(self, values: Values) -> Floats:
-        totals = np.zeros((values.n_rows, len(self.outputs)), order="F" if self.width == 1 else "C")
+        totals: Floats = np.zeros(
+            (values.n_rows, len(self.outputs)), values.dtype, order="F" if self.width == 1 else "C"
+        )
         if self.base is not None:
             totals += self.base
         for first, leaves in zip(self.first.tolist(), self.router.leaves(values), strict=True):
-            found = self.values.take(leaves, axis=0)
-            if self.slopes is not None:
-                for entry in range(self.width):
-                    found[:, entry] += self.slopes.run_one_each(values, leaves * self.width + entry)
-            if self.fallback is not None:
-                found = np.where(np.isnan(found), self.fallback[leaves, None], found)
-            if self.bounds is not None:
-                found = np.clip(found, self.bounds[leaves, :1], self.bounds[leaves, 1:])
-            totals[:, first : first + self.width] += found
+            totals[:, first : first + self.width] += self.in_leaves(values, leaves)
         return totals
+
+    def in_leaves(self, values: Values, leaves: Ints) -> Floats:
+        """What each row's leaf of one tree gives."""
+        found = self.values.take(leaves, axis=0)
+        if self.slopes is not None:
+            for entry in range(self.width):
+                found[:, entry] += self.slopes.run_one_each(values, leaves * self.width + entry)
+        if self.fallback is not None:
+            found = np.where(np.isnan(found), self.fallback[leaves, None], found)
+        if self.bounds is not None:
+            found = np.clip(found, self.bounds[leaves, :1], self.bounds[leaves, 1:])
+        return found
 
     def rescaled(self, factor: Floats, offset: Floats) -> "Trees":
         """The trees whose sums are `factor × sum + offset`."""

@@ -11,6 +11,7 @@ class Variable(NamedTuple):
     name: str
     is_code: bool = False
     length: int = 0  # of an array
+    type: str = ""  # where the language's usual one will not do
 
 
 class Code:
@@ -26,11 +27,14 @@ class Code:
         self.line(statement + self.language.statement_end + (f"  {self.language.comment(comment)}" if comment else ""))
 
     @contextmanager
-    def block(self, header: str) -> Iterator[None]:
+    def block(self, header: str, then: str = "") -> Iterator[None]:
+        """`then` is its last statement."""
         opening, closing = self.language.block_marks
         self.line(header + opening)
         self.depth += 1
         yield
+        if then:
+            self.do(then)
         self.depth -= 1
         if closing:
             self.line(closing)
@@ -64,8 +68,8 @@ class Procedural(Language, ABC):
         """A read-only array of one or two dimensions."""
 
     @abstractmethod
-    def function(self, name: str, parameters: Sequence[Variable], adds_to: Variable | None) -> str:
-        """The head of a tree's function, which returns its leaf or adds it to an array."""
+    def function(self, name: str, parameters: Sequence[Variable], result: Variable, adds: bool) -> str:
+        """The head of a tree's function, which returns its leaf for the result, or adds it to that array."""
 
     @abstractmethod
     def member(self, x: str, codes: list[int], n_codes: int, writer: Any) -> str:

@@ -86,8 +86,8 @@ class Python(Procedural):
     def constant(self, name: str, values: Any) -> str:
         return f"{name} = {self.literal(values)}"
 
-    def function(self, name: str, parameters: Sequence[Variable], adds_to: Variable | None) -> str:
-        return f"def {name}({', '.join(each.name for each in [*parameters, adds_to] if each)})"
+    def function(self, name: str, parameters: Sequence[Variable], result: Variable, adds: bool) -> str:
+        return f"def {name}({', '.join(each.name for each in ([*parameters, result] if adds else parameters))})"
 
     def member(self, x: str, codes: list[int], n_codes: int, writer: Any) -> str:
         return f"{x} in {{{', '.join(map(str, codes))}}}"

@@ -41,7 +41,7 @@ class StatementWriter(Writer[P]):
         numbers = [slot for slot in used if not self.n_codes[slot]]
         packed = set(numbers) if len(numbers) > _MOST_NAMES else set()
         if packed:
-            self._new_array("x", np.array(numbers))
+            self.new_array("x", np.array(numbers))
         for slot in set(used) - packed:
             name = self.column_name(slot)
             self.places[slot] = Variable(name, self.n_codes[slot] > 0), name
@@ -65,10 +65,10 @@ class StatementWriter(Writer[P]):
         return name
 
     def constant(self, kind: str, values: Any) -> str:
-        key = (kind, values.shape, values.tobytes())
+        key = (kind, values.shape, values.dtype, values.tobytes())
         if key not in self._constants:
             self._constants[key] = self.language.own_name(f"{kind}_{len(self._constants) + 1}")
-            self.definitions[key] = self.language.constant(self._constants[key], values)
+            self.definitions[self._constants[key]] = self.language.constant(self._constants[key], values)
         return self._constants[key]
 
     def entry(self, kind: str, values: Any, *indices: str) -> str:
@@ -117,16 +117,16 @@ class StatementWriter(Writer[P]):
         wanted = [f"{array.name}[{index}]" for index in range(array.length)]
         return array.name if [self.value(slot) for slot in slots] == wanted else None
 
-    def _new_array(self, name: str, slots: Ints, value: str | None = None) -> Variable:
+    def new_array(self, name: str, slots: Ints, value: str | None = None) -> Variable:
         array = Variable(name, length=len(slots))
         self.code.do(self.language.declare(array, value))
         self.places.update({slot: (array, f"{name}[{index}]") for index, slot in enumerate(slots.tolist())})
         return array
 
-    def _new_scalars(self, name: str, slots: Ints) -> list[str]:
+    def new_scalars(self, name: str, slots: Ints) -> list[str]:
         """What to assign each of these new values to."""
         if len(slots) > _MOST_NAMES:
-            self._new_array(name, slots)
+            self.new_array(name, slots)
             return [self.value(slot) for slot in slots]
         for index, slot in enumerate(slots.tolist()):
             own = f"{name}_{index}" if len(slots) > 1 else name
@@ -138,12 +138,12 @@ class StatementWriter(Writer[P]):
 
     def write_map(self, step: Map, name: str) -> None:
         if step.operands is None and len(step.constants) <= 1 and (array := self._whole_array(step.inputs)):
-            self._new_array(name, step.outputs)
+            self.new_array(name, step.outputs)
             with self.loop("j", 0, len(step.outputs)):
                 constant = self.language.number(step.constant(0))
                 self.code.do(f"{name}[j] = {self.expression(step.function, f'{array}[j]', constant)}")
             return
-        for place, target in enumerate(self._new_scalars(name, step.outputs)):
+        for place, target in enumerate(self.new_scalars(name, step.outputs)):
             self.code.do(f"{target} = {self.mapped(step, place)}")
 
     def write_smallest(self, step: Smallest, name: str) -> None:
@@ -151,14 +151,14 @@ class StatementWriter(Writer[P]):
         # With room for the one that drops out.
         self.code.do(self.language.declare(Variable(order, is_code=True, length=k + 1), None))
         self.code.do(self.expression("smallest", x, k, n=len(step.inputs), order=order))
-        self._new_array(name, step.outputs)
+        self.new_array(name, step.outputs)
         with self.loop("j", 0, k):
             self.code.do(f"{name}[j] = {x}[{order}[j]]")
             for number, column in enumerate(step.table.T, 1):
                 self.code.do(f"{name}[{number * k} + j] = {self.entry('TABLE', column, f'{order}[j]')}")
 
     def write_bins(self, step: Bins, name: str) -> None:
-        self.code.do(f"{self._new_scalars(name, step.outputs)[0]} = {self.bin_of(step)}")
+        self.code.do(f"{self.new_scalars(name, step.outputs)[0]} = {self.bin_of(step)}")
 
     def write_sums(self, step: Sums, name: str) -> None:
         formulas = step.formulas
@@ -166,7 +166,7 @@ class StatementWriter(Writer[P]):
         if alike and len(formulas) > 1 and formulas.has_weight.sum() > _MOST_TERMS:
             self._sums_in_loops(step, name)
             return
-        for number, target in enumerate(self._new_scalars(name, step.outputs)):
+        for number, target in enumerate(self.new_scalars(name, step.outputs)):
             terms = self.terms(formulas.intercept(number), formulas, number)
             together = 1 if formulas.exact else _TERMS_ON_A_LINE
             self._add_up(f"{target} =", self.value(step.outputs[number]), terms, together)
@@ -188,7 +188,7 @@ class StatementWriter(Writer[P]):
     def _sums_in_loops(self, step: Sums, name: str) -> None:
         formulas, code = step.formulas, self.code
         x = self.as_array(formulas.inputs, f"{name}_inputs")
-        self._new_array(name, step.outputs)
+        self.new_array(name, step.outputs)
         if formulas.has_weight.all():
             weight, value = self.entry("WEIGHTS", formulas.weights, "j", "{k}"), f"{x}[{{k}}]"
             start, stop = "0", str(len(formulas.inputs))
@@ -210,31 +210,35 @@ class StatementWriter(Writer[P]):
                 code.do(f"total += {self.entry('TABLE', table, 'j', self.value(slot))}")
             code.do(f"{name}[j] = total")
 
+    def start_from(self, name: str, slots: Ints, base: Floats | None) -> Variable:
+        """A new array of sums."""
+        return self.new_array(name, slots, None if base is None else self.language.literal(base))
+
     def write_trees(self, step: Trees, name: str) -> None:
-        base = None if step.base is None else list(map(self.language.number, step.base))
-        array, start = None, ""
+        start = ""
         if len(step.outputs) > 1:
-            array = self._new_array(name, step.outputs, self.language.array(base) if base else None)
+            self.start_from(name, step.outputs, step.base)
         else:
-            [start] = self._new_scalars(name, step.outputs)
-        if start and base:
-            self.code.do(f"{start} = {base[0]}")
+            [start] = self.new_scalars(name, step.outputs)
+        if start and step.base is not None:
+            self.code.do(f"{start} = {self.language.number(step.base[0])}")
+        result, adds = self.places[int(step.outputs[0])][0], step.width > 1
         # The probabilities share a tree's function with the prediction, unless they hold its values in other places.
         inputs = [self.places[slot] for slot in step.reads.tolist()]
         stem = f"tree_{name[1:]}" if self._tree_inputs.setdefault(name, inputs) == inputs else f"tree_{name[1:]}p"
         for number, (root, n_nodes) in enumerate(zip(step.nodes.roots, step.nodes.nodes_per_tree, strict=True)):
-            function, adds_to = self.language.own_name(f"{stem}_{number + 1}"), array if step.width > 1 else None
+            function, outputs = self.language.own_name(f"{stem}_{number + 1}"), step.outputs[step.first[number] :]
             if not step.has_entry[root : root + n_nodes].any():
                 continue
-            parameters = self._read_by(step, root, root + n_nodes)
+            parameters = [each for each in self._read_by(step, root, root + n_nodes) if not adds or each != result]
             if function not in self.definitions:
-                with self.defining(function, self.language.function(function, parameters, adds_to)):
-                    self._branch(step, root)
-            call = f"{function}({', '.join(each.name for each in [*parameters, adds_to] if each)})"
-            if start and not base and not number:
+                with self.defining(function, self.language.function(function, parameters, result, adds)):
+                    self._branch(step, root, outputs)
+            call = f"{function}({', '.join(each.name for each in ([*parameters, result] if adds else parameters))})"
+            if start and step.base is None and not number:
                 self.code.do(f"{start} = {call}")
             else:
-                self.code.do(call if adds_to else f"{self.value(step.outputs[step.first[number]])} += {call}")
+                self.code.do(call if adds else f"{self.value(outputs[0])} += {call}")
 
     def _read_by(self, step: Trees, start: int, stop: int) -> list[Variable]:
         nodes, splits = step.nodes, start + np.flatnonzero(~step.nodes.is_leaf[start:stop])
@@ -247,7 +251,7 @@ class StatementWriter(Writer[P]):
             slots = np.append(slots, step.slopes.select(slice(start * step.width, stop * step.width)).reads)
         return list(dict.fromkeys(self.places[slot][0] for slot in np.unique(slots).tolist()))
 
-    def _branch(self, step: Trees, node: int) -> None:
+    def _branch(self, step: Trees, node: int, outputs: Ints) -> None:
         """One side of a split is nested and returns, so the other simply follows it."""
         nodes, code = step.nodes, self.code
         while not nodes.is_leaf[node]:
@@ -255,15 +259,15 @@ class StatementWriter(Writer[P]):
             if code.depth >= _DEEPEST_NESTING and nodes.nodes_in_subtree[inside] > nodes.nodes_in_subtree[outside]:
                 test, inside, outside = self.expression("not", test), outside, inside
             with code.block(self.expression("if", test)):
-                self._branch(step, inside)
+                self._branch(step, inside, outputs)
             node = outside
-        self._leaf(step, node)
+        self._leaf(step, node, outputs)
 
-    def _leaf(self, step: Trees, node: int) -> None:
+    def _leaf(self, step: Trees, node: int, outputs: Ints) -> None:
         code = self.code
         if step.width > 1:
             for entry in np.flatnonzero(step.has_entry[node]).tolist():
-                target, terms = self.value(step.outputs[entry]), self.leaf_terms(step, node, entry)
+                target, terms = self.value(outputs[entry]), self.leaf_terms(step, node, entry)
                 self._add_up(f"{target} {'=' if step.is_one_tree else '+='}", target, terms)
             code.do("return")
         elif step.slopes is None and step.bounds is None:

@@ -101,7 +101,8 @@ def _number_column(name: str, cells: pd.Series, is_date: bool) -> Column:
     # A model that sees only empty cells learns no more of them than one that sees none.
     may_be_empty = 0 < len(filled) < len(values)
     low, middle, high = np.quantile(filled, [0, 0.5, 1], method="lower").tolist() if len(filled) else (0.0, 0.0, 0.0)
-    column = replace(column, may_be_empty=may_be_empty, stand_in=middle, range=[low, high])
+    is_whole = not (filled % 1).any()
+    column = replace(column, may_be_empty=may_be_empty, stand_in=middle, range=[low, high], is_whole=is_whole)
     if not is_date:
         return column
     earliest, latest = (1970 + int(days // _DAYS_IN_A_YEAR) for days in (low, high))

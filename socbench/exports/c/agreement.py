@@ -1,0 +1,39 @@
+"""On how many rows a C file answers as its model does. NumPy does the C's arithmetic, so no compiler is needed."""
+
+import numpy as np
+
+from socbench.calculation.arrays import Bools, Floats
+from socbench.calculation.calculation import Calculation
+from socbench.exports.c.source import Program
+
+AIM = 0.995
+# An amount agrees within this share of the range of the model's answers.
+TOLERANCE = 0.001
+# That range is at least this share of the answers themselves, of which a float holds seven digits.
+_LEAST_RANGE = 0.01
+
+
+def agrees(program: Program, table: Floats) -> Bools:
+    """For each row. One that the model has no answer for agrees if the C has none either."""
+    model, whole = program.calculation, program.whole
+    expected = _answers(model, table)
+    if whole:
+        found = _answers(whole.calculation, whole.quantized(table)) / (
+            1 if model.decision.classes else whole.answer_per
+        )
+    else:
+        is_float = program.language.precision == "float"
+        found = _answers(program.writer.calculation, table, np.float32 if is_float else np.float64)
+    known = np.ma.masked_invalid(expected)
+    reach = np.maximum(np.ma.ptp(known, axis=0), _LEAST_RANGE * abs(known).max(axis=0)).filled(0)
+    allowed = 0 if model.decision.classes else TOLERANCE * reach
+    return np.asarray(((abs(found - expected) <= allowed) | (np.isnan(found) & np.isnan(expected))).all(axis=1))
+
+
+@np.errstate(all="ignore")
+def _answers(model: Calculation, table: Floats, dtype: type = np.float64) -> Floats:
+    """A column for each amount, or one of the classes' numbers. A row without an answer is NaN."""
+    decision = model.decision
+    scores = np.concatenate(list(model.scores(table, model.steps, decision.scores, dtype)), dtype=np.float64)
+    answers = decision.class_numbers(np.nan_to_num(scores))[:, None] if decision.classes else scores
+    return np.where(np.isfinite(scores).all(axis=1, keepdims=True), answers, np.nan)

@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from socbench.counting import to_c as to_c
     from socbench.counting import to_c_header as to_c_header
     from socbench.counting import to_python as to_python
+    from socbench.counting import to_sql as to_sql
+    from socbench.counting import to_xlsx as to_xlsx
     from socbench.errors import UnsupportedModelError as UnsupportedModelError
     from socbench.learners.trees.model_tree import LinearModelTreeRegressor as LinearModelTreeRegressor
     from socbench.paper.table1 import paper_soc as paper_soc
@@ -24,7 +26,7 @@ _HOMES = {
     "UnsupportedModelError": "errors",
     "paper_soc": "paper.table1",
     **dict.fromkeys(["soc", "size", "explain", "save", "load"], "counting"),
-    **dict.fromkeys(["to_python", "to_c", "to_c_header"], "counting"),
+    **dict.fromkeys(["to_python", "to_c", "to_c_header", "to_sql", "to_xlsx"], "counting"),
 }
 __all__ = list(_HOMES)
 

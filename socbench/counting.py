@@ -12,6 +12,7 @@ from socbench.exports.c.dialect import Precision
 from socbench.exports.c.source import Program
 from socbench.exports.python import python_source
 from socbench.exports.rules import rules_of
+from socbench.exports.sql.source import sql_source
 from socbench.exports.worked_row import worksheet_of
 from socbench.exports.worksheet import Worksheet
 from socbench.files import parse_versioned, write_atomically
@@ -76,6 +77,19 @@ def to_c(model: Any, name: str = "predict", precision: Precision = "double", row
 def to_c_header(model: Any, name: str = "predict", precision: Precision = "double", rows: Any = None) -> str:
     """The header, for C and C++, of what `to_c` gives for the same arguments."""
     return _program(model, name, precision, rows).header()
+
+
+def to_sql(model: Any, table: str = "data") -> str:
+    """One SELECT that adds `prediction` to the table's columns, and `probability` if the model has one."""
+    return sql_source(calculation_of(model), table)
+
+
+def to_xlsx(model: Any, path: str | PathLike[str], rows: Any = None) -> None:
+    """Write a workbook whose formulas score one typed row step by step, and many `rows` on a second sheet."""
+    # Only here, since openpyxl takes as long to load as all the rest.
+    from socbench.exports.workbook.book import workbook_bytes
+
+    write_atomically(Path(path), workbook_bytes(calculation_of(model), rows))
 
 
 def _program(model: Any, name: str, precision: Precision, rows: Any) -> Program:

@@ -12,6 +12,7 @@ from socbench.calculation.decision import Decision, Probability
 from socbench.calculation.rows import Rows, take_rows
 from socbench.calculation.schema import Column
 from socbench.calculation.steps import Map, Step, Tally
+from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
 from socbench.errors import RowError
 
@@ -48,6 +49,14 @@ class Calculation:
     def is_label_tree(self, step: Step) -> bool:
         """Whether the step's leaves hold the numbers of classes."""
         return self.decision.rule == "label" and step is self.steps[-1]
+
+    @property
+    def tree_of_all_shares(self) -> Trees | None:
+        """The one tree, if there is such, that serves only the probabilities and has them fixed in each leaf."""
+        tree = self.probability.steps[-1] if self.probability and self.probability.steps else None
+        if not (self.probability and isinstance(tree, Trees) and tree.is_one_tree and tree.slopes is None):
+            return None
+        return tree if tree.width > 1 and np.array_equal(tree.outputs, self.probability.scores) else None
 
     def columns_read_by(self, steps: Sequence[Step]) -> list[int]:
         slots = np.unique(np.concatenate([self.decision.scores, *(step.reads for step in steps)]))

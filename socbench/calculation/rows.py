@@ -75,14 +75,7 @@ def take_rows(
 
     The model took the log or the exp of the `uncast` columns in whatever type they had.
     """
-    X = in_pandas(_dense(X, columns) if hasattr(X, "toarray") else X)
-    if named and hasattr(X, "columns"):
-        places = _places_by_name(list(X.columns), [columns[index].name for index in used])
-    else:
-        X = X if hasattr(X, "shape") else np.array(X, dtype=object)
-        if len(X.shape) != 2 or X.shape[1] != len(columns):
-            raise InputError(f"The model takes rows of {len(columns)} values, but the input has shape {X.shape}.")
-        places = list(used)
+    X, places = matched(X, columns, used, named)
     for index, place in zip(used, places, strict=True):
         if index in uncast:
             _check_precision(columns[index], X.dtypes.iloc[place] if hasattr(X, "iloc") else X.dtype)
@@ -90,13 +83,28 @@ def take_rows(
         return Rows(table, [])
     table, surprises = np.zeros((len(X), len(columns)), order="F"), []
     for index, place in zip(used, places, strict=True):
-        cells = X.iloc[:, place] if hasattr(X, "iloc") else X[:, place]
+        cells = cells_at(X, place)
         taken = columns[index].take(cells)
         table[:, index] = taken.values
         for kind, marked in (("new", taken.new), ("empty", taken.empty), ("far", taken.far)):
             if len(rows := np.flatnonzero(marked)):
                 surprises.append(Surprise(columns[index], kind, rows, cells.take(rows[:1]).tolist()[0]))
     return Rows(table, surprises)
+
+
+def matched(X: Any, columns: Sequence[Column], used: Sequence[int], named: bool) -> tuple[Any, list[int]]:
+    """The rows as a DataFrame or an array, and the place in it of each used column."""
+    X = in_pandas(_dense(X, columns) if hasattr(X, "toarray") else X)
+    if named and hasattr(X, "columns"):
+        return X, _places_by_name(list(X.columns), [columns[index].name for index in used])
+    X = X if hasattr(X, "shape") else np.array(X, dtype=object)
+    if len(X.shape) != 2 or X.shape[1] != len(columns):
+        raise InputError(f"The model takes rows of {len(columns)} values, but the input has shape {X.shape}.")
+    return X, list(used)
+
+
+def cells_at(X: Any, place: int) -> Any:
+    return X.iloc[:, place] if hasattr(X, "iloc") else X[:, place]
 
 
 def _dense(matrix: Any, columns: Sequence[Column]) -> Any:

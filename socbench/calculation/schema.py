@@ -94,6 +94,13 @@ class Column:
             return self.codes[None]
         return self.other_code if self.may_be_empty or self.stand_in is not None else None
 
+    @property
+    def refuses_some_cells(self) -> bool:
+        """Whether it has no rule for an empty cell, or for a new category."""
+        if self.n_codes:
+            return self.empty_code is None or self.other_code is None
+        return not self.may_be_empty and self.stand_in is None
+
     def lists(self, category: Any) -> bool:
         """Whether the category is taken for a listed one, or for an empty cell."""
         return bool(intake.as_code(category, self._marked_codes, _UNLISTED, self._loose_codes) != _UNLISTED)

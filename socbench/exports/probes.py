@@ -9,11 +9,20 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from socbench.calculation.arrays import Floats, floats
+from socbench.calculation.calculation import Calculation
 from socbench.calculation.steps import Step
 from socbench.calculation.values import Values
 
 # The last rows are that of zeros and that of empty cells. They stand for the most, so they have the last word.
 _N_WEIGHTY = 2
+# The rows before them can hold the whole numbers under this one.
+_COUNTS = 32
+
+
+def counting_rows(model: Calculation) -> Floats:
+    """For a model whose columns' ranges need not be known."""
+    counts = np.array([*range(1, _COUNTS), 0, np.nan])
+    return floats(np.where([column.n_codes > 0 for column in model.columns], 0, counts[:, None]))
 
 
 class Probe:

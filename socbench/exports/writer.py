@@ -81,17 +81,25 @@ class Writer(ABC, Generic[L]):
 
     def mapped(self, step: Map, place: int) -> str:
         c = self.language.number(step.constant(place)) if step.operands is None else self.value(step.operands[place])
-        return self.expression(step.function, self.value(step.inputs[place]), c)
+        x = self.value(step.inputs[place])
+        return sum_of([x, c]) if step.function == "plus" else self.expression(step.function, x, c)
 
     def bin_of(self, step: Bins) -> str:
         def halve(low: int, high: int) -> str:
             if low == high:
                 return str(low)
             middle = (low + high) // 2
-            test = f"{self.value(step.source)} <= {self.language.number(step.edges[middle])}"
-            return f"({self.expression('choose', test, yes=halve(low, middle), no=halve(middle + 1, high))})"
+            test = self.compared(step.source, step.edges[middle], at_most=True)
+            return self.choice(test, halve(low, middle), halve(middle + 1, high))
 
         return halve(0, len(step.edges))
+
+    def choice(self, test: str, yes: str, no: str) -> str:
+        return f"({self.expression('choose', test, yes=yes, no=no)})"
+
+    def compared(self, slot: int, threshold: float, at_most: bool) -> str:
+        """The test that a value is at most the threshold, or that it is above. An empty one fails both."""
+        return f"{self.value(slot)} {'<=' if at_most else '>'} {self.language.number(threshold)}"
 
     def terms(self, constant: float | None, formulas: Formulas | None, number: int) -> list[str]:
         written = self.language.number
@@ -103,7 +111,7 @@ class Writer(ABC, Generic[L]):
 
     def product(self, formulas: Formulas, x: str, weight: str) -> str:
         if formulas.are_distances:
-            return self.expression("square" if formulas.squared else "abs", f"{x} - {weight}")
+            return self.expression("square" if formulas.squared else "abs", sum_of([x, _negated(weight)]))
         return f"{weight} * {x}"
 
     def test(self, step: Trees, node: int) -> tuple[str, int, int]:
@@ -112,14 +120,13 @@ class Writer(ABC, Generic[L]):
         slot, left, right = int(nodes.slot[node]), int(nodes.left[node]), int(nodes.right[node])
         if (members := nodes.members(node)) is not None:
             return self.member(slot, members.tolist()), left, right
-        x, limit = self.value(slot), self.language.number(nodes.threshold[node])
         if (number := nodes.sum_of(node)) is not None:
-            total = self.in_turn([x, *self.terms(None, nodes.sums, number)], int(nodes.depth[node]))
-            return f"{total} <= {limit}", left, right
-        # An empty cell fails either test, so choosing the test routes it for free.
+            total = self.in_turn([self.value(slot), *self.terms(None, nodes.sums, number)], int(nodes.depth[node]))
+            return f"{total} <= {self.language.number(nodes.threshold[node])}", left, right
+        # Choosing the test routes an empty cell for free.
         if nodes.empty_left is not None and nodes.empty_left[node]:
-            return f"{x} > {limit}", right, left
-        return f"{x} <= {limit}", left, right
+            return self.compared(slot, nodes.threshold[node], at_most=False), right, left
+        return self.compared(slot, nodes.threshold[node], at_most=True), left, right
 
     def in_turn(self, terms: list[str], depth: int) -> str:
         """The sum of a split at that depth, strictly from left to right, because its last bit can decide a branch."""
@@ -143,8 +150,13 @@ class Writer(ABC, Generic[L]):
         return f"{self.value(decision.scores[0])} {min(tests, key=len)}"
 
 
-def sum_of(terms: list[str]) -> str:
-    return " + ".join(terms).replace("+ -", "- ").replace("- -", "+ ")
+def _negated(number: str) -> str:
+    return number[1:] if number.startswith("-") else f"-{number}"
+
+
+def sum_of(terms: list[str], gap: str = " ") -> str:
+    signed = [f"- {term[1:]}" if term.startswith("-") else f"+ {term}" for term in terms[1:]]
+    return gap.join([terms[0], *signed])
 
 
 def probability_steps(calculation: Calculation) -> list[Step]:

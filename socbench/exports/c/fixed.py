@@ -89,7 +89,7 @@ class FixedWriter(CWriter):
         return self.language.empty(self.type_at(slots[0]))
 
     def _store(self, step: Step, value: str, is_empty: str = "") -> None:
-        value = f"({self.type_at(step.outputs[0])})({value})"
+        value = f"({self.type_at(step.outputs[0])}){value if value.isidentifier() else f'({value})'}"
         if is_empty and not self.model.may_be_empty.isdisjoint(step.reads.tolist()):
             value = f"{is_empty} ? {self._empty(step.outputs)} : {value}"
         self.code.do(f"{self._at(step.outputs)} = {value}")
@@ -113,6 +113,8 @@ class FixedWriter(CWriter):
                 value = f"{'(int32_t)x' if value == 'x' else value} + {self.jth('PLUS', step.plus)}"
             if step.bits.any():
                 value = f"({'(int32_t)x' if value == 'x' else value}) >> {self.jth('BITS', step.bits)}"
+            if step.then.any():
+                value = f"({value}) + {self.jth('THEN', step.then)}"
             self._store(step, value.replace("+ -", "- "), "is_empty")
 
     def _write_curve(self, step: Curve) -> None:

@@ -4,7 +4,8 @@ A formula is its number of products, each as an input and a weight; then its num
 length and the entries.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -72,13 +73,22 @@ class PackedFormulas:
         if self.checks_for_empty:
             code.do("uint8_t is_empty = 0")
         if not self.n_products.is_zero:
-            with code.block(f"for ({self.n_products.type} k = 0, n = {self.n_products.read()}; k < n; k++)"):
-                code.do(f"const {language.cell} value = x[{'k' if self._reads_all_in_order else self.input.read()}]")
+            with self._repeated(self.n_products) as k:
+                code.do(f"const {language.cell} value = x[{k if self._reads_all_in_order else self.input.read()}]")
                 code.do(f"const {language.cell} weight = {self.weight.read()}")
                 self._add_product()
         if not self.n_tables.is_zero:
-            with code.block(f"for ({self.n_tables.type} n = {self.n_tables.read()}; n; n--)"):
+            with self._repeated(self.n_tables):
                 self._add_entry()
+
+    @contextmanager
+    def _repeated(self, times: Field) -> Iterator[str]:
+        """Gives the counter."""
+        if times.read() == "1":
+            yield "0"
+            return
+        with self.writer.code.block(f"for ({times.type} k = 0, n = {times.read()}; k < n; k++)"):
+            yield "k"
 
     def _add_product(self) -> None:
         code, language, formulas = self.writer.code, self.writer.language, self.formulas

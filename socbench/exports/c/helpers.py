@@ -17,12 +17,14 @@ _READS = {
     "DOUBLE": "(*(const double *)memcpy_P(&(double){0}, &(entry), sizeof(double)))",
 }
 # On an AVR, and elsewhere.
-_MACROS = {
+_FOR_CHIPS = {
     "FLASH": ("PROGMEM", ""),
-    # There, a function that is merged into its caller runs out of registers, and grows.
+    **{f"{kind}(entry)": (read, "(entry)") for kind, read in _READS.items()},
+}
+# With GCC or Clang, and elsewhere. A function that is merged into its caller runs out of registers, and grows.
+_FOR_COMPILERS = {
     "APART": ("__attribute__((noinline))", ""),
     "INLINE": ("inline __attribute__((always_inline))", "inline"),
-    **{f"{kind}(entry)": (read, "(entry)") for kind, read in _READS.items()},
 }
 # Each comes before those that use it.
 _FUNCTIONS = """
@@ -139,10 +141,10 @@ def helper_functions(language: C, scores_type: str) -> dict[str, str]:
 
 def macros(language: C, used: set[str]) -> str:
     """For those of the names that are used."""
-    own = {language.own_name(head): bodies for head, bodies in _MACROS.items()}
-    on_avr, elsewhere = (
-        [f"#define {head} {bodies[side]}".rstrip() for head, bodies in own.items() if head.split("(")[0] in used]
-        for side in (0, 1)
-    )
-    lines = ["#ifdef __AVR__", "#include <avr/pgmspace.h>", *on_avr, "#else", *elsewhere, "#endif"]
-    return "\n".join(lines) if on_avr else ""
+    lines = []
+    for opening, all_macros in (("__AVR__\n#include <avr/pgmspace.h>", _FOR_CHIPS), ("__GNUC__", _FOR_COMPILERS)):
+        own = {language.own_name(head): bodies for head, bodies in all_macros.items()}
+        if own := {head: bodies for head, bodies in own.items() if head.split("(")[0] in used}:
+            there, elsewhere = ([f"#define {head} {own[head][side]}".rstrip() for head in own] for side in (0, 1))
+            lines += [f"#ifdef {opening}", *there, "#else", *elsewhere, "#endif"]
+    return "\n".join(lines)

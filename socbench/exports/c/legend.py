@@ -34,8 +34,7 @@ def _kind(column: Column) -> str:
 
 
 def _number(column: Column) -> str:
-    takes_empty = column.may_be_empty or column.stand_in is not None
-    return f"{_kind(column)}, or NaN if empty" if takes_empty else _kind(column)
+    return _kind(column) if column.refuses_some_cells else f"{_kind(column)}, or NaN if empty"
 
 
 def _scaled(column: Column, cell: Whole, language: C) -> str:

@@ -10,13 +10,11 @@ from socbench.calculation.calculation import Calculation
 from socbench.calculation.steps import Bins
 from socbench.calculation.trees import Trees
 from socbench.exports.c.dialect import FLOAT_MAX
-from socbench.exports.probes import Probe, keeping_sides
+from socbench.exports.probes import Probe, counting_rows, keeping_sides
 
 # A float whose shortest decimal has at most so many digits is taken for a number that rows really hold.
 _DIGITS = 6
 _SMALLEST_FLOAT = np.finfo(np.float32).smallest_normal
-# The made-up rows hold the whole numbers under this one.
-_COUNTS = 32
 _LIMITS = ("threshold", "edges")
 
 
@@ -24,8 +22,7 @@ _LIMITS = ("threshold", "edges")
 def in_single_precision(model: Calculation) -> Calculation:
     """Its numbers as floats. A limit stays on its side of a short decimal, a count or a fill that lies beside it."""
     single: Calculation = _rounded(model, "")
-    counts = np.array([*range(1, _COUNTS), 0, np.nan])
-    rows = np.where([column.n_codes > 0 for column in model.columns], 0, counts[:, None])
+    rows = counting_rows(model)
     real, rounded = Probe(rows, model.all_steps), Probe(rows, single.all_steps, np.float32)
 
     def keep_sides(slot: int, thresholds: Floats, limits: Floats, own: Any) -> None:

@@ -116,7 +116,7 @@ class PackedTrees:
     def _jump(self, distance: int) -> bytes:
         return self.kind.packed(self.kinds["jump"]) + self.distance.packed(distance)
 
-    def write_walk(self, out_type: str) -> None:
+    def write_walk(self, name: str, out_type: str) -> None:
         """The body of a function of `x` and `out`."""
         writer, roots = self.writer, self.step.nodes.roots.tolist()
         arrays = {each: writer.stream("TREES", each.packed()) for each in dict.fromkeys(self._layouts.values())}
@@ -125,14 +125,23 @@ class PackedTrees:
         elif self._tops or len(arrays) > 1:
             writer.code.do(f"const uint8_t *starts[{len(roots)}]")
             for tree, root in enumerate(roots):
-                writer.code.do(f"starts[{tree}] = {self._start(root, arrays)}")
+                writer.code.do(f"starts[{tree}] = {self._start_apart(root, arrays, f'{name}_top_{tree + 1}')}")
             start = "starts[j]"
         else:
-            [(layout, name)] = arrays.items()
-            start = f"{name} + {writer.jth('STARTS', ints([layout.place_of(root) for root in roots]))}"
+            [(layout, array)] = arrays.items()
+            start = f"{array} + {writer.jth('STARTS', ints([layout.place_of(root) for root in roots]))}"
         with writer.each(roots):
             writer.code.do(f"const uint8_t *at = {start}")
             self._write_one_tree(out_type)
+
+    def _start_apart(self, root: int, arrays: Mapping[Layout, str], name: str) -> str:
+        """In a function of its own, or a compiler would weave the trees' tests together, to twice their size."""
+        if root not in self._tops:
+            return self._start(root, arrays)
+        apart = self.writer.language.own_name("APART")
+        with self.writer.defining(name, f"static {apart} const uint8_t *{name}(const int16_t *x)"):
+            self.writer.code.do(f"return {self._start(root, arrays)}")
+        return f"{name}(x)"
 
     def _start(self, node: int, arrays: Mapping[Layout, str], depth: int = 1) -> str:
         """The address at which a row goes on after the top splits."""

@@ -41,5 +41,5 @@ class CWriter(TableWriter):
         if walk not in self.definitions:
             parameters = {"x": f"const {self.language.cell}", "out": out_type}
             with self.function_of(walk, parameters):
-                PackedTrees(self, step, places, self.may_be_empty(step)).write_walk(out_type)
+                PackedTrees(self, step, places, self.may_be_empty(step)).write_walk(walk, out_type)
         self.call(walk, x=x, out=self.as_array(step.outputs, name))

@@ -70,11 +70,8 @@ def in_whole_numbers(calculation: Calculation, table: Floats | None) -> WholeMod
 
 def _with_shares_in_the_leaves(calculation: Calculation) -> Calculation:
     """Where one tree gives all the classes' scores. Most shares then round to 0, and take no room."""
-    probability = calculation.probability
-    tree = probability.steps[-1] if probability and probability.steps else None
-    if not (probability and isinstance(tree, Trees) and tree.is_one_tree and tree.width > 1 and tree.slopes is None):
-        return calculation
-    if probability.link == "share" or not np.array_equal(tree.outputs, probability.scores):
+    tree, probability = calculation.tree_of_all_shares, calculation.probability
+    if tree is None or probability is None or probability.link == "share":
         return calculation
     steps = [*probability.steps[:-1], replace(tree, values=probability.of(tree.values))]
     return replace(calculation, probability=replace(probability, link="share", factor=1.0, steps=steps))

@@ -30,19 +30,20 @@ class _Uncounted(Step):
 
 @dataclass(frozen=True, eq=False)
 class Rescale(_Uncounted):
-    """`(x × times + plus) >> bits` of each input, once it is held within its `lows` and `highs`, if any."""
+    """`((x × times + plus) >> bits) + then` of each input, once it is held within its `lows` and `highs`, if any."""
 
     lows: Ints | None
     highs: Ints | None
     times: Ints
     plus: Ints
     bits: Ints
+    then: Ints
 
     def run(self, values: Values) -> Floats:
         x = values.take(self.inputs)
         x = x if self.lows is None else np.maximum(x, self.lows)
         x = x if self.highs is None else np.minimum(x, self.highs)
-        return floats(np.floor((x * self.times + self.plus) / 2.0**self.bits))
+        return floats(np.floor((x * self.times + self.plus) / 2.0**self.bits) + self.then)
 
 
 @dataclass(frozen=True, eq=False)

@@ -32,6 +32,7 @@ Store = Literal["row", "narrow", "wide"]
 # Weights have 15 bits. An input with this many times fewer steps than another would leave that one too few of them.
 _UNEVEN = 16
 _INT32 = 2**31 - 1
+_TOO_LARGE = 'The model has values that are too large for precision="fixed". Use "float".'
 
 
 class Grid(NamedTuple):
@@ -66,7 +67,7 @@ class Workings:
         per, zero, low, high, may_be_empty = np.broadcast_arrays(per, zero, low, high, may_be_empty)
         reach = max(reach, -low.min(), high.max())
         if not (reach < 2**30 and np.isfinite([per, zero]).all()):
-            raise UnsupportedModelError('Its values are too large for precision="fixed". Use "float".')
+            raise UnsupportedModelError(_TOO_LARGE)
         store: Store = "narrow" if reach <= NARROW + 1 else "wide"
         slots = range(len(self.stores), len(self.stores) + len(low))
         self.stores += [store] * len(low)
@@ -127,12 +128,18 @@ class Workings:
         """One step for values of one store. A wide value's grid may only be halved, again and again."""
         times, plus, bits = ints([_conversion(*each) for each in zip(values, grids, strict=True)]).T
         lows, highs = ints([(each.low, each.high) for each in values]).T
-        ends = (np.array([lows, highs]) * times + plus) >> bits
+        products = np.array([lows, highs]) * times
+        ends = (products + plus) >> bits
+        # An offset that would not fit 32 bits is added after the shift.
+        then = np.where(np.maximum(abs(plus), abs(products + plus).max(axis=0)) > _INT32, plus >> bits, 0)
+        plus -= then << bits
+        if max(abs(products).max(), abs(then).max()) > _INT32:
+            raise UnsupportedModelError(_TOO_LARGE)
         per, zero = np.array(grids).T
         results = self.new(per, zero, ends.min(axis=0), ends.max(axis=0), [each.may_be_empty for each in values])
         at_least = lows if any(each.can_be_lower for each in values) else None
         at_most = highs if any(each.can_be_higher for each in values) else None
-        self.steps.append(Rescale(slots_of(results), slots_of(values), at_least, at_most, times, plus, bits))
+        self.steps.append(Rescale(slots_of(results), slots_of(values), at_least, at_most, times, plus, bits, then))
         return results
 
     def _narrow_grid(self, value: Whole) -> Grid:

@@ -1,0 +1,1 @@
+"""A calculation as one SELECT that SQLite, DuckDB and PostgreSQL all take."""

@@ -101,7 +101,7 @@ def _parser() -> ArgumentParser:
 
     predict = _command(commands, "predict", "saved_model.predict", "write a saved model's predictions as CSV")
     explain = _command(commands, "explain", "saved_model.explain", "show a saved model's rules, or one row's steps")
-    export = _command(commands, "export", "export.export", "write a saved model as Python or C")
+    export = _command(commands, "export", "export.export", "write a saved model as Python, C, SQL or a workbook")
     for each in (predict, explain, export):
         each.add_argument("model", type=Path, help="a model.json, a LightGBM text file or an XGBoost JSON file")
     predict.add_argument("--proba", action="store_true", help="add each class's probability")
@@ -110,7 +110,7 @@ def _parser() -> ArgumentParser:
     _add_table(predict)
     explain.add_argument("--row", type=int, metavar="N", help="1 is the first row under the header (default: 1)")
     _add_table(explain, nargs="?")
-    export.add_argument("--to", choices=["python", "c"], required=True)
+    _add_export(export)
 
     commands.add_parser("suite", help="run the benchmark suite; takes pytest's arguments")
     fetch = _command(commands, "fetch", "suite.fetch", "get a data set that may not be bundled")
@@ -126,8 +126,8 @@ def _command(commands: Any, name: str, run: str, summary: str) -> ArgumentParser
     return parser
 
 
-def _add_table(parser: ArgumentParser, **how: Any) -> None:
-    parser.add_argument("table", type=Path, help="CSV, TSV, gzip, Excel or Parquet", **how)
+def _add_table(parser: ArgumentParser, summary: str = "CSV, TSV, gzip, Excel or Parquet", **how: Any) -> None:
+    parser.add_argument("table", type=Path, help=summary, **how)
     add = parser.add_argument_group("for a file that is ambiguous").add_argument
     add("--encoding", help="such as cp1250 (default: UTF-8, UTF-16 or cp1252)")
     add("--delimiter", type=_delimiter, metavar="CHAR", help="one character, `tab` or `space`")
@@ -137,6 +137,17 @@ def _add_table(parser: ArgumentParser, **how: Any) -> None:
     add("--sheet", metavar="NAME", help="the sheet of a workbook")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark: . or ,")
     add("--dates", choices=["dmy", "mdy"], help="whether the day or the month comes first")
+
+
+def _add_export(parser: ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--to", choices=["python", "c", "h", "sql", "xlsx"], required=True, help="h is the header of the C")
+    add("--name", help="of the C function (default: predict), or of the table in SQL (default: data)")
+    add("--precision", choices=["double", "float", "fixed"], help="of the C (default: double)")
+    add("--out", type=Path, metavar="FILE", help="default: the standard output; a workbook needs a file")
+    _add_table(
+        parser, "rows that the C is checked on and takes its ranges from, or that the workbook scores", nargs="?"
+    )
 
 
 def _add_select(parser: ArgumentParser) -> None:
@@ -154,6 +165,7 @@ def _add_select(parser: ArgumentParser) -> None:
     add("--max-drop", type=_share, default=0.02, metavar="P", help="how far below the best it may score (default: 2%%)")
     add("--max-soc", type=int, metavar="N", help="a budget of operations; with --max-drop 0, the best within it")
     add("--max-size", type=int, metavar="N", help="a budget of stored numbers")
+    add("--max-bytes", type=int, metavar="N", help="a budget of flash, for export --to c --precision fixed")
     add("--confidence", type=_share, metavar="P", help="hold an upper bound of the drop to the limit, such as at 95%%")
     add("--scoring", metavar="S", help="a scikit-learn scorer's name (default: MAE, accuracy or balanced accuracy)")
     add("--task", choices=["regression", "classification"])

@@ -1,13 +1,15 @@
 """The public functions on a model. Each takes a fitted estimator, or what `load` returns."""
 
 import json
+import warnings
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.document import FORMAT_VERSION, from_document, to_document
-from socbench.errors import InputError
+from socbench.errors import DisagreementWarning, InputError
+from socbench.exports.c.agreement import Agreement
 from socbench.exports.c.dialect import Precision
 from socbench.exports.c.source import Program
 from socbench.exports.python import python_source
@@ -69,14 +71,18 @@ def to_c(model: Any, name: str = "predict", precision: Precision = "double", row
     """A C99 file with the functions `name` and `name_proba`. Its first lines say what each cell of a row holds.
 
     `precision` is "double", "float", or "fixed" for integers alone. That one needs each column's range, which a
-    searched model stores and `rows` supplies for any other.
+    searched model stores and `rows` supplies for any other. There is a warning if the C agrees with the model on under
+    99.5% of the `rows`.
     """
-    return _program(model, name, precision, rows).source()
+    program = c_program(model, name, precision, rows)
+    if program.table is not None and (agreement := Agreement.of(program, program.table)).is_poor:
+        warnings.warn(str(agreement), DisagreementWarning, stacklevel=2)
+    return program.source()
 
 
 def to_c_header(model: Any, name: str = "predict", precision: Precision = "double", rows: Any = None) -> str:
     """The header, for C and C++, of what `to_c` gives for the same arguments."""
-    return _program(model, name, precision, rows).header()
+    return c_program(model, name, precision, rows).header()
 
 
 def to_sql(model: Any, table: str = "data") -> str:
@@ -92,9 +98,11 @@ def to_xlsx(model: Any, path: str | PathLike[str], rows: Any = None) -> None:
     write_atomically(Path(path), workbook_bytes(calculation_of(model), rows))
 
 
-def _program(model: Any, name: str, precision: Precision, rows: Any) -> Program:
+def c_program(model: Any, name: str, precision: Precision, rows: Any) -> Program:
     calculation = calculation_of(model)
     table = None if rows is None else calculation.take(rows, calculation.all_steps).table
+    if table is not None and not len(table):
+        raise InputError("There are no rows.")
     return Program(calculation, name, precision, table)
 
 

@@ -35,6 +35,10 @@ class UnfamiliarCellWarning(UserWarning):
     """Some cells are new, empty or far out, unlike any in training. Their rows were answered all the same."""
 
 
+class DisagreementWarning(UserWarning):
+    """An export's rounding changes the answers of too many rows."""
+
+
 class MissingDatasetError(SocbenchError):
     """A data set has to be fetched first."""
 

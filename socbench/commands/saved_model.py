@@ -61,6 +61,14 @@ def predict(options: Namespace) -> None:
     output.to_csv(sys.stdout, index=False, lineterminator="\n")
 
 
+@contextmanager
+def rows_in_file(model: Calculation, options: Namespace) -> Iterator[tuple[Calculation, pd.DataFrame]]:
+    """The model as it takes a file's rows, and those rows. An error meanwhile names a row as the file does."""
+    model = _for_files(model)
+    with _in_the_files_numbers(rows := _rows(model, UserTable(options.table, read_options(options)), model.all_steps)):
+        yield model, rows
+
+
 def _as_cell(cell: object) -> str:
     return spreadsheet_safe(as_text(cell))
 

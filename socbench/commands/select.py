@@ -33,6 +33,7 @@ def select(options: Namespace) -> None:
         "max_drop",
         "max_soc",
         "max_size",
+        "max_bytes",
         "confidence",
         "time_limit",
     )

@@ -79,6 +79,7 @@ class Limits:
     max_soc: float | None = None
     max_size: float | None = None
     confidence: float | None = None
+    max_bytes: float | None = None
 
     def __post_init__(self) -> None:
         ranges = {
@@ -86,6 +87,7 @@ class Limits:
             "min_score": (-inf, inf),
             "max_soc": (1, inf),
             "max_size": (1, inf),
+            "max_bytes": (1, inf),
             "confidence": (0.5, 0.999999),
         }
         for name, (low, high) in ranges.items():
@@ -97,10 +99,15 @@ class Limits:
 
     @property
     def has_budget(self) -> bool:
-        return bool(self.max_soc or self.max_size)
+        return bool(self.max_soc or self.max_size or self.max_bytes)
 
-    def affords(self, soc: Any, size: Any) -> Any:
-        return (soc <= (self.max_soc or inf)) & (size <= (self.max_size or inf))
+    def affords(self, counts: Any, cost: str = "soc") -> Any:
+        """Of a table of results, or of one model's counts by name. What has no bytes is beyond any budget of them."""
+        is_within = (counts[cost] <= (self.max_soc or inf)) & (counts["size"] <= (self.max_size or inf))
+        if not self.max_bytes:
+            return is_within
+        flash = counts.get("bytes", inf)
+        return is_within & ((flash.astype(float) if isinstance(flash, pd.Series) else flash) <= self.max_bytes)
 
 
 def choose(
@@ -127,7 +134,7 @@ def qualifying(
     if ranked.empty:
         raise NoCandidateError("No candidate finished every fold with a count.")
     if limits.has_budget:
-        if not (affordable := limits.affords(ranked[cost], ranked["size"])).any():
+        if not (affordable := limits.affords(ranked, cost)).any():
             raise NoCandidateError(f"No candidate is within the budget. The nearest is {_about(ranked.iloc[0], cost)}.")
         ranked = ranked[affordable]
     best, scores = ranked.loc[ranked["score"].idxmax()], ranked["score"]
@@ -147,7 +154,10 @@ def qualifying(
 
 
 def _about(row: pd.Series, cost: str) -> str:
-    return f"{row['id']}, with the score {row['score']:.4g}, {row[cost]:,} operations and {row['size']:,} numbers"
+    flash = f" in {row['bytes']:,} bytes" if pd.notna(row.get("bytes")) else ""
+    return (
+        f"{row['id']}, with the score {row['score']:.4g}, {row[cost]:,} operations and {row['size']:,} numbers{flash}"
+    )
 
 
 def elbow(drops: pd.Series, savings: pd.Series) -> object | None:

@@ -23,7 +23,7 @@ class Comparison:
     metric: Metric
     task: str
     overlap: float  # a fold's test rows per training row
-    refit_counts: dict[int, tuple[int, int]] = field(default_factory=dict)  # soc and size, by row
+    refit_counts: dict[int, dict[str, int]] = field(default_factory=dict)  # by row
 
     def comparable(self, scores: Any) -> Any:
         return self.metric.comparable(scores, self.task)
@@ -51,7 +51,7 @@ class Comparison:
         """The results with their drops and their marks of the budget, and those of them that are on the frontier."""
         compared = self._compared(results)
         best = most_accurate(compared, "soc").name
-        is_within = limits.affords(results["soc"], results["size"]).fillna(True).astype(bool)
+        is_within = limits.affords(results).fillna(True).astype(bool)
         over_budget = ~is_within | results.index.isin(self._outgrown(limits))
         results = results.assign(**self.drop_from(results, best), over_budget=over_budget)
         return results, results.loc[frontier_with(compared, "soc", over_budget, chosen).index]
@@ -68,7 +68,7 @@ class Comparison:
 
     def _outgrown(self, limits: Limits) -> list[int]:
         """The candidates whose refit broke one of these budgets."""
-        return [index for index, counts in self.refit_counts.items() if not limits.affords(*counts)]
+        return [index for index, counts in self.refit_counts.items() if not limits.affords(counts)]
 
     def _compared(self, results: pd.DataFrame) -> pd.DataFrame:
         """The candidates that finished, with the scores by which they are compared."""

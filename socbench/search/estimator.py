@@ -28,6 +28,7 @@ from socbench.search.comparison import Comparison
 from socbench.search.evaluation import OUT_OF_TIME, Entry, Evaluation
 from socbench.search.failures import report_failures
 from socbench.search.families import Family, GridFamily
+from socbench.search.flash import FlashBudget
 from socbench.search.folds import Fold
 from socbench.search.inputs import check_reference, check_scored_class, check_target, checked_rows, is_predictor
 from socbench.search.positive import Positive
@@ -38,6 +39,7 @@ from socbench.search.reference import REFERENCE, ReferenceFamily, with_reference
 from socbench.search.refitting import Refitter, SharedFits, fits_ahead
 from socbench.search.scoring import stated_task, task_and_metric
 from socbench.search.splitting import Split, folds_of, with_fewer_test_rows
+from socbench.search.trials import exact_counts
 from socbench.search.workers import Job
 from socbench.tables.copies import with_copies
 
@@ -96,6 +98,9 @@ class TradeoffSearchCV(BaseEstimator):
     reference : estimator, default=None
         Takes the place of the strong model that sets the best score and teaches the cheap ones. A clone of it is
         fitted on `X` untouched, and is stopped at a time limit, like a pair. Without a reader it cannot be chosen.
+    max_bytes : int, default=None
+        A budget of flash: what a call of `to_c(precision="fixed")`'s prediction adds to an AVR's firmware, and also
+        its probabilities if the score is one of them. `results_` then has the column `bytes`.
 
     Attributes
     ----------
@@ -111,6 +116,8 @@ class TradeoffSearchCV(BaseEstimator):
         Its row in `results_`, its parameters, and its mean score over the folds.
     best_soc_, best_size_ : int
         The count and the size of `best_estimator_` itself.
+    best_bytes_ : int or None
+        Its flash, under `max_bytes`.
     task_, scoring_ : str
     metric_, limits_ :
         The scorer with its sign and unit, and the limits that the choice met.
@@ -142,6 +149,7 @@ class TradeoffSearchCV(BaseEstimator):
         positive: Any = None,
         threshold: float | None = None,
         reference: Any = None,
+        max_bytes: int | None = None,
     ) -> None:
         self.candidates = candidates
         self.max_drop = max_drop
@@ -158,6 +166,7 @@ class TradeoffSearchCV(BaseEstimator):
         self.positive = positive
         self.threshold = threshold
         self.reference = reference
+        self.max_bytes = max_bytes
 
     def fit(
         self, X: Any, y: Any, groups: Any = None, *, survey: Survey | None = None, shared: SharedFits | None = None
@@ -187,15 +196,31 @@ class TradeoffSearchCV(BaseEstimator):
         return self._choose_and_refit(X, y, limits, deadline, shared)
 
     def select(
-        self, X: Any, y: Any, max_drop: Any = ..., min_score: Any = None, max_soc: Any = ..., max_size: Any = ...
+        self,
+        X: Any,
+        y: Any,
+        max_drop: Any = ...,
+        min_score: Any = None,
+        max_soc: Any = ...,
+        max_size: Any = ...,
+        max_bytes: Any = ...,
     ) -> Self:
         """Choose again from `results_` and refit on these rows, without a new search.
 
         A limit that is left out stays as in the constructor, and None lifts a budget. `min_score` replaces `max_drop`.
+        `max_bytes` can only be lowered or lifted.
         """
         check_is_fitted(self)
-        given = {"max_drop": max_drop, "min_score": min_score, "max_soc": max_soc, "max_size": max_size}
+        given = {
+            "max_drop": max_drop,
+            "min_score": min_score,
+            "max_soc": max_soc,
+            "max_size": max_size,
+            "max_bytes": max_bytes,
+        }
         limits = replace(self._limits(), **{name: value for name, value in given.items() if value is not ...})
+        if limits.max_bytes and limits.max_bytes > (self._flash.max_bytes if self._flash else 0):
+            raise InputError(f"The candidates were not measured for max_bytes={limits.max_bytes}. Search with it.")
         X, y = checked_rows(self, X, y, reset=False, as_table=bool(self._kinds))
         check_target(y, self.task_)
         return self._choose_and_refit(X, y, limits, self._deadline(), SharedFits())
@@ -257,7 +282,7 @@ class TradeoffSearchCV(BaseEstimator):
         return self._refitter.model(self._sources[index], params, X, y, shared or SharedFits(), deadline)
 
     def _limits(self) -> Limits:
-        return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence)
+        return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence, self.max_bytes)
 
     def _deadline(self) -> float:
         if self.time_limit is None:
@@ -280,6 +305,7 @@ class TradeoffSearchCV(BaseEstimator):
         check_target(labels, self.task_)
         self._positive = Positive.of(labels, self.task_, self.positive, self.threshold)
         check_scored_class(labels, self.metric_, self._positive)
+        self._flash = FlashBudget(self.max_bytes, self.metric_.needs_probabilities) if self.max_bytes else None
         return X, labels
 
     def _split(self, X: Any, y: Any, groups: Any, seed: int, has_pairs: bool) -> list[Split]:
@@ -296,7 +322,8 @@ class TradeoffSearchCV(BaseEstimator):
     def _plan(self, names: list[str], survey: Survey, y: Any, seed: int) -> list[Family]:
         self._kinds = survey.kinds
         problem = Problem.of(survey, y, self.task_, self.metric_, seed, self._positive)
-        problem = replace(problem, is_asked_for=self.candidates is not None, max_size=self.max_size)
+        fitting = self._flash.numbers(self.task_) if self._flash else inf
+        problem = replace(problem, is_asked_for=self.candidates is not None, max_size=self.max_size, fitting=fitting)
         named = families_for([name for name in names if name != REFERENCE], problem)
         is_listed = REFERENCE in names or self.reference is not None
         return with_reference(named, ReferenceFamily.for_problem(problem, self.reference, is_listed))
@@ -322,12 +349,11 @@ class TradeoffSearchCV(BaseEstimator):
         self, entries: list[Entry], pairs: list[GridFamily], deadline: float, beside: Job | None
     ) -> SharedFits | None:
         """Gives the result of the job that ran `beside`."""
-        race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf)
+        race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf, self.max_bytes or inf)
         own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
         stoppable = (own, self.metric_.scorer) if own and self.time_limit else None
-        evaluation = Evaluation(
-            entries, self.metric_.scorer, race=race, needed=self._has_only_the_reference, beside=beside
-        )
+        counter = self._flash.counts if self._flash else exact_counts
+        evaluation = Evaluation(entries, self.metric_.scorer, counter, race, self._has_only_the_reference, beside)
         results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
         report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())
         self._sources, self._refitter = sources, Refitter(self._kinds, evaluation.teacher())
@@ -354,14 +380,16 @@ class TradeoffSearchCV(BaseEstimator):
                 self.timed_out_ = True
                 continue
             calculation = calculation_of(model, count_only=True)
-            counts[index] = calculation.count().total(), calculation.size()
-            if limits.affords(*counts[index]):
+            own = counts[index] = {"soc": calculation.count().total(), "size": calculation.size()}
+            own |= self._flash.bytes_of(model, own["size"], X) if self._flash and limits.max_bytes else {}
+            if limits.affords(own):
                 break
         if self._sources[index].is_encoded:
             whole = calculation_of(model)
             model[0].used_ = whole.columns_read_by(whole.all_steps)
         row, self.limits_ = self.results_.loc[index], limits
-        self.best_estimator_, (self.best_soc_, self.best_size_) = model, counts[index]
+        self.best_estimator_ = model
+        self.best_soc_, self.best_size_, self.best_bytes_ = own["soc"], own["size"], own.get("bytes")
         self.best_index_, self.best_params_, self.best_score_ = index, row["params"], float(row["score"])
         self.results_, self.frontier_ = self._comparison.marked(self.results_, limits, index)
         if caution := self._caution():

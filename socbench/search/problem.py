@@ -1,6 +1,7 @@
 """What the families may know of a table when they plan their candidates."""
 
 from dataclasses import dataclass, replace
+from math import inf
 from typing import Any
 
 import numpy as np
@@ -63,6 +64,7 @@ class Problem:
     options: dict[str, Any]
     is_asked_for: bool = True  # whether the user named the family
     max_size: int | None = None  # the search's budget of stored numbers
+    fitting: float = inf  # the numbers that its budget of bytes has room for
 
     @classmethod
     def of(
@@ -112,7 +114,7 @@ class Problem:
         self, kind: type[PathModel], end: int, *settings: dict[str, Any], **fixed: Any
     ) -> list[PathFamily]:
         """The same for students of the reference. They take the log wherever it suits, since they see no noise."""
-        most = self.max_size or _MOST_TAUGHT_NUMBERS
+        most = min(self.max_size or _MOST_TAUGHT_NUMBERS, self.fitting)
         numbers = most - min(_NUMBERS_FOR_A_COLUMN * self.n_columns + _FOR_THE_ANSWER, _MOST_PREPARED * most)
         model = kind(**self.options, **fixed, taught=True, numbers=numbers, log_target=self.is_skewed).at(end)
         return [PathFamily("", model, own) for own in settings or [{}]]

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from math import nan
+from math import inf, nan
 from statistics import fmean, median_high
 from typing import Any
 
@@ -33,7 +33,8 @@ class Candidate:
     def standing(self, n_folds: int | None = None) -> Standing:
         trials = self.in_order()[:n_folds]
         scores = [each.score for each in trials]
-        return Standing(self.name, scores, median_count(trials, "soc"), median_count(trials, "size"))
+        soc, size, flash = (median_count(trials, count) for count in ("soc", "size", "bytes"))
+        return Standing(self.name, scores, soc, size, flash or inf)
 
 
 @dataclass(eq=False)

@@ -22,6 +22,7 @@ class Standing(NamedTuple):
     scores: list[float]
     soc: int
     size: int
+    flash: float = inf  # its bytes, if the search has a budget of them
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,7 @@ class Race:
     comparable: Callable[[Any], Any]
     max_soc: float = inf
     max_size: float = inf
+    max_bytes: float = inf
 
     @staticmethod
     def rounds(n_folds: int) -> list[range]:
@@ -61,7 +63,8 @@ class Race:
         return _reasons(finished, means, beats)
 
     def _affords(self, standing: Standing, growth: float) -> bool:
-        return growth * standing.soc <= self.max_soc and growth * standing.size <= self.max_size
+        budgets = (standing.soc, self.max_soc), (standing.size, self.max_size), (standing.flash, self.max_bytes)
+        return all(growth * count <= most for count, most in budgets)
 
     def _by_fold(self, standings: Sequence[Standing]) -> Any:
         scores = np.full((len(standings), max(len(each.scores) for each in standings)), np.nan)

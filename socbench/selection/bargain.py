@@ -27,6 +27,7 @@ def bargain(selection: Selection) -> str:
     models = selection.models
     chosen, best, reference = models["chosen"], models["most_accurate"], models.get("reference")
     cost = f"{chosen.soc:,} operations and {chosen.size:,} stored numbers"
+    cost += f", in at most {flash:,} bytes of flash" if (flash := selection.search.best_bytes_) else ""
     is_reference = reference is not None and chosen.row.name == reference.row.name
     lines = [f"Chose {'the reference itself' if is_reference else chosen.row['id']}: {cost}."]
     if is_reference:

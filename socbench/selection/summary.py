@@ -203,6 +203,7 @@ def as_json(selection: Selection) -> dict[str, Any]:
         "warnings": cautions(selection),
         **{name: refitted(model) for name, model in selection.models.items()},
         "reference": reference(),
+        **({"bytes": selection.search.best_bytes_} if selection.search.best_bytes_ else {}),
         "frontier": [
             candidate(row) | {"over_budget": bool(row["over_budget"])}
             for _, row in selection.search.frontier_.iterrows()

@@ -1,9 +1,13 @@
 """On how many rows a C file answers as its model does. NumPy does the C's arithmetic, so no compiler is needed."""
 
+import math
+from typing import NamedTuple
+
 import numpy as np
 
 from socbench.calculation.arrays import Bools, Floats
 from socbench.calculation.calculation import Calculation
+from socbench.exports.c.dialect import Precision
 from socbench.exports.c.source import Program
 
 AIM = 0.995
@@ -11,6 +15,32 @@ AIM = 0.995
 TOLERANCE = 0.001
 # That range is at least this share of the answers themselves, of which a float holds seven digits.
 _LEAST_RANGE = 0.01
+
+
+class Agreement(NamedTuple):
+    n_rows: int
+    n_agreeing: int
+    precision: Precision
+    is_of_classes: bool
+
+    @classmethod
+    def of(cls, program: Program, table: Floats) -> "Agreement":
+        n_agreeing = int(agrees(program, table).sum())
+        return cls(len(table), n_agreeing, program.language.precision, bool(program.calculation.decision.classes))
+
+    @property
+    def is_poor(self) -> bool:
+        return self.n_agreeing < AIM * self.n_rows
+
+    def __str__(self) -> str:
+        # Rounded down, so that 100% means all.
+        share = math.floor(10_000 * self.n_agreeing / self.n_rows) / 100
+        within = "" if self.is_of_classes else f", to {TOLERANCE:.1%} of the range of its answers"
+        text = f"The C agrees with the model on {share:g}% of {self.n_rows:,} rows{within}."
+        if not self.is_poor:
+            return text
+        finer = "float" if self.precision == "fixed" else "double"
+        return f'{text} That is UNDER the aim of {AIM:.1%}: use the precision "{finer}", or another model.'
 
 
 def agrees(program: Program, table: Floats) -> Bools:

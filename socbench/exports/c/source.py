@@ -44,7 +44,7 @@ class Program:
     """The `table` has the columns' ranges for the precision "fixed"."""
 
     def __init__(self, calculation: Calculation, name: str, precision: Precision, table: Floats | None = None) -> None:
-        self.calculation = calculation
+        self.calculation, self.table = calculation, table
         most_codes = max((column.n_codes for column in calculation.columns), default=0)
         self.language = C(name, precision, is_large=max(calculation.size(), most_codes) > INT_MAX)
         self.whole = in_whole_numbers(calculation, table) if precision == "fixed" else None
@@ -57,20 +57,23 @@ class Program:
 
     @cached_property
     def functions(self) -> list[Function]:
-        """The prediction comes first."""
-        language, writer, name = self.language, self.writer, self.language.name
+        name, writer = f"{self.language.name}_quantize", self.writer
+        if not isinstance(writer, FixedWriter):
+            return self.answering
+        summary = "Writes a row's whole numbers to `out`. Returns 0, or -1 for a NaN that the model has no rule for."
+        head = f"int {name}(const float *row, int16_t *out)"
+        return [*self.answering, Function(name, summary, head, writer.write_quantize)]
+
+    @cached_property
+    def answering(self) -> list[Function]:
+        """The prediction, and any probabilities."""
+        language, name = self.language, self.language.name
         row, functions = f"const {language.cell} *row", [self._prediction()]
         if self.calculation.probability:
             unit = f", from 0 to {language.own_name('CERTAIN')}" if self.whole else ""
             summary = f"Writes each class's probability to `out`{unit}. {_RETURNS}"
             head = f"int {name}_proba({row}, {language.cell} *out)"
             functions.append(Function(f"{name}_proba", summary, head, self._write_probabilities))
-        if isinstance(writer, FixedWriter):
-            summary = (
-                "Writes a row's whole numbers to `out`. Returns 0, or -1 for a NaN that the model has no rule for."
-            )
-            head = f"int {name}_quantize(const float *row, int16_t *out)"
-            functions.append(Function(f"{name}_quantize", summary, head, writer.write_quantize))
         return functions
 
     def _prediction(self) -> Function:

@@ -25,7 +25,7 @@ def whole_cells(calculation: Calculation, table: Floats | None) -> dict[int, Who
     """Each column that the model reads, by its slot. The `table` widens the ranges that the model stores."""
     columns, used = calculation.columns, calculation.columns_read_by(calculation.all_steps)
     lacking = [columns[slot].name for slot in used if not columns[slot].n_codes and columns[slot].range is None]
-    if lacking and (table is None or not len(table)):
+    if lacking and table is None:
         raise InputError(
             f'precision="fixed" needs the range of column {lacking[0]!r}, which this model does not store. '
             "Give rows like those that it will meet, such as the training rows."

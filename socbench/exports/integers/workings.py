@@ -59,6 +59,8 @@ class Workings:
 
     def limits(self, slot: int, value: Whole, thresholds: Floats) -> Floats:
         """Of the model's value in that slot, which is kept as this one."""
+        if slot == value.slot and self.store(value) == "row":
+            return value.limits(thresholds)
         real, whole = self._real.column(slot), self.on_made_up_rows(value)
         return keeping_sides(real, whole, thresholds, value.limits(thresholds), lambda steps: steps - 1)
 

@@ -44,7 +44,7 @@ def clear_of_zero(build: Builder, features: Features, nodes: Nodes) -> Nodes:
         if isinstance(feature := features[place], Number) and feature.offset:
             own = at_zero[nodes.slot[at_zero] == place]
             # A scaled column's values are about 1 in size.
-            limits[own] += np.sign(limits[own]) * slack(build, feature, floats([max(abs(feature.offset), 1)]))
+            limits[own] += np.sign(limits[own]) * slack(build, feature, floats([1]))
     return nodes.with_tests(nodes.slot, limits)
 
 

@@ -59,6 +59,8 @@ def slack(build: Builder, feature: Feature, edges: Floats) -> Floats:
     The last bits of a sum depend on its terms' order, and those of an exp or a log on the library and the processor.
     """
     slot, sizes, is_inexact = feature.slot, np.where(np.isfinite(edges), np.abs(edges), 0), False
+    # A median that is taken off leaves an edge at 0, and the rounding of the value that it was.
+    sizes = np.maximum(sizes, abs(feature.offset) if isinstance(feature, Number) else 0)
     while step := build.source_of(slot):
         if isinstance(step, Map) and step.operands is None:
             slot = int(step.inputs[step.outputs == slot][0])

@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import warnings
-from argparse import ArgumentParser, ArgumentTypeError
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
 from importlib import import_module
@@ -24,7 +24,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Before parsing, because everything after `suite` is pytest's, --help included.
     if arguments[:1] == ["suite"]:
         return int(import_module("socbench.commands.suite").run_suite(arguments[1:]))
-    options = _parser().parse_args(arguments)
+    options = _parsed(arguments)
     module, function = options.run.split(".")
     if isinstance(sys.stdout, TextIOWrapper):
         # Whatever the locale, which on Windows could not write a worksheet's signs to a file.
@@ -52,6 +52,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return _stop(error, BAD_INPUT)
     finally:
         signal.signal(signal.SIGTERM, earlier)
+
+
+def _parsed(arguments: Sequence[str]) -> Namespace:
+    parser = _parser()
+    options, rest = parser.parse_known_args(arguments)
+    # Before Python 3.12, argparse has given up on a table that may be left out once it meets an option.
+    if len(rest) == 1 and not rest[0].startswith("-") and getattr(options, "table", "") is None:
+        options.table = Path(rest.pop())
+    if rest:
+        parser.error(f"unrecognized arguments: {' '.join(rest)}")
+    return options
 
 
 def _stop(cause: object, status: int) -> int:
@@ -121,7 +132,7 @@ def _parser() -> ArgumentParser:
 
 
 def _command(commands: Any, name: str, run: str, summary: str) -> ArgumentParser:
-    parser: ArgumentParser = commands.add_parser(name, help=summary, description=summary.capitalize() + ".")
+    parser: ArgumentParser = commands.add_parser(name, help=summary, description=f"{summary[0].upper()}{summary[1:]}.")
     parser.set_defaults(run=run)
     return parser
 

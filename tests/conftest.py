@@ -1,9 +1,12 @@
 import json
 import os
 import shutil
+from contextlib import ExitStack
+from functools import cache
 
 import numpy as np
 import pytest
+from databases import connection_to
 from platformdirs import user_cache_path
 
 from socbench import load, save, to_python
@@ -86,6 +89,13 @@ def select(command):
         return json.loads(out)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def connect():
+    """A connection to an engine by its name. Each is made once, when it is first asked for."""
+    with ExitStack() as stack:
+        yield cache(lambda engine: stack.enter_context(connection_to(engine)))
 
 
 @pytest.fixture

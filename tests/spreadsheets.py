@@ -2,6 +2,7 @@
 
 import shutil
 import subprocess
+from functools import cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -10,12 +11,18 @@ import pytest
 from python_calamine import CalamineWorkbook
 
 
+@cache
+def _profile():
+    """One for each process. Making it takes longer than all else."""
+    return TemporaryDirectory()
+
+
 def recalculated(*paths):
     """For each workbook, its sheets' values by their names. One start of LibreOffice serves them all."""
     if not shutil.which("soffice"):
         pytest.skip("needs LibreOffice")
     with TemporaryDirectory() as folder:
-        profile = f"-env:UserInstallation={Path(folder, 'profile').as_uri()}"
+        profile = f"-env:UserInstallation={Path(_profile().name).as_uri()}"
         command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", folder, *paths]
         subprocess.run(command, check=True, capture_output=True, timeout=600)
         books = [CalamineWorkbook.from_path(Path(folder, Path(path).name)) for path in paths]

@@ -81,6 +81,6 @@ def test_the_library_imports_nothing_of_its_suite():
     assert not {name.split(".")[0] for path in modules().values() for name in imported(path)} & of_the_suite
 
 
-@pytest.mark.parametrize("oracle", ["oracle.py", "export_oracle.py"])
+@pytest.mark.parametrize("oracle", ["oracle.py", "export_oracle.py", "chips.py"])
 def test_an_oracle_shares_no_code_with_what_it_checks(oracle):
     assert not [name for name in imported(BENCHMARKS / "counting" / oracle) if name.startswith("socbench")]

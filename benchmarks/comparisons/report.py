@@ -2,6 +2,7 @@
 
 from comparisons.ablation import ablation_table
 from comparisons.cubist_race import cubist_summary, cubist_table
+from comparisons.firmware import fits_table, race_table
 from comparisons.gate_alarms import alarms_table
 from comparisons.latency import latency_table
 from comparisons.mnist import mnist_table
@@ -29,6 +30,9 @@ def comparisons_report(results):
         "against_optuna_summary": peers_summary(results, OPTUNA),
         "against_cubist": cubist_table(results),
         "against_cubist_summary": cubist_summary(results),
+        "chip_same_forest": race_table(results, same_forest=True),
+        "chip_searched": race_table(results, same_forest=False),
+        "chip_fits": fits_table(results),
         "piecewise": piecewise_table(results),
         "ablation": ablation_table(results),
         "mnist": mnist_table(results),

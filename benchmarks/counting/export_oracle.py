@@ -1,4 +1,4 @@
-"""The oracle for docs/counting.md, "Prices" and "Exports": runs the Python with every operation tallied, and the C.
+"""The oracle for "Prices" in docs/counting.md, and for docs/deploying.md: runs the Python with every operation tallied, and the C.
 
 Nothing here imports socbench. The count comes from the source text alone.
 """
@@ -150,7 +150,9 @@ def _codes(legend):
 
 
 def c_rows(source, rows):
-    """Raw rows as doubles, with the categories' codes taken from the legend at the top of the file."""
+    """Raw rows as doubles, with the categories' codes taken from the legend. An array of doubles has them already."""
+    if isinstance(rows, np.ndarray) and rows.dtype == float:
+        return np.ascontiguousarray(rows)
     legends = re.findall(r"(?m)^/\* row\[\d+\] (?:'.*?'|\".*?\"): (.*) \*/$", source)
 
     def number(cell, legend):

@@ -1,14 +1,25 @@
 """The texts by which SQL and a spreadsheet know a category, since neither can run the model's own matching."""
 
+import re
 from collections.abc import Callable, Iterable
 
 from socbench.calculation.intake import NO_VALUE
 from socbench.calculation.schema import Column, Label
 
+# A tab and a space that does not break. Both languages turn them into plain ones.
+OTHER_SPACES = "\t\xa0"
+# A spreadsheet blurs a code of more digits.
+_LONGEST = 1e15
+
 
 def holds_numbers(column: Column) -> bool:
     """Whether its categories are best compared as numbers, however a table writes them."""
-    return column.is_code or all(each is None or type(each) in (int, float) for each in column.categories or ())
+    listed = [each for each in column.categories or () if each is not None]
+    return column.is_code or all(type(each) in (int, float) and abs(float(each)) < _LONGEST for each in listed)
+
+
+def with_single_spaces(text: str) -> str:
+    return re.sub(f"[ {OTHER_SPACES}]+", " ", text).strip(" ")
 
 
 def spelled(column: Column, tidied: Callable[[str], Iterable[str]]) -> tuple[dict[str, int], dict[str, int]]:

@@ -22,6 +22,8 @@ _BYTE = 255
 # A split is at the top if it has over so many bytes under it, and this share of its tree's. That costs up to a fifth
 # more flash on an AVR, and saves a quarter of the cycles.
 _LEAST_UNDER_A_TOP, _SHARE_UNDER_A_TOP = 128, 1 / 16
+# A lopsided tree would else be nearly all top.
+_DEEPEST_TOP = 6
 
 
 class PackedTrees:
@@ -93,7 +95,8 @@ class PackedTrees:
         for root in nodes.roots.tolist() if self.writer.language.is_whole else []:
             waiting, least = [root], max(_LEAST_UNDER_A_TOP, self._sizes[root] * _SHARE_UNDER_A_TOP)
             while waiting:
-                if nodes.is_plain[node := waiting.pop()] and self._sizes[node] > least:
+                node = waiting.pop()
+                if nodes.is_plain[node] and self._sizes[node] > least and nodes.depth[node] < _DEEPEST_TOP:
                     tops.add(node)
                     waiting += [int(nodes.left[node]), int(nodes.right[node])]
         return tops

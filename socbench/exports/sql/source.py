@@ -11,7 +11,7 @@ from socbench.calculation.steps import HIGHEST_EXPONENT, Map
 from socbench.errors import InputError
 from socbench.exports.expressions import BEYOND_ALL, LOG_OF_ZERO, MARK, ExpressionWriter, references
 from socbench.exports.language import SHARED_TEMPLATES, Language
-from socbench.exports.spellings import holds_numbers, spelled
+from socbench.exports.spellings import OTHER_SPACES, holds_numbers, spelled, with_single_spaces
 from socbench.exports.sql.dates import days_of
 from socbench.exports.sql.steps import LINE, indented, query_in_steps
 from socbench.exports.writer import sum_of
@@ -66,7 +66,7 @@ def _literal(label: Label) -> str:
 
 def _tidied(text: str) -> set[str]:
     """SQLite's LOWER leaves all but English letters as they are."""
-    text = re.sub(" +", " ", text).strip(" ")
+    text = with_single_spaces(text)
     return {text.lower(), *(each.encode().lower().decode() for each in (text, text.upper(), text.title()))}
 
 
@@ -113,7 +113,10 @@ class SqlWriter(ExpressionWriter[Sql]):
             codes = {self.define(f"whole {self.names.of[slot]}", whole) if column.is_code else given: numbers}
         else:
             exact, loose = ({quoted(text): n for text, n in each.items()} for each in spelled(column, _tidied))
-            tidy = f"LOWER(REPLACE(REPLACE(REPLACE(TRIM({given}), '   ', ' '), '  ', ' '), '  ', ' '))"
+            tidy = given
+            for spaces in (*OTHER_SPACES, "   ", "  ", "  "):
+                tidy = f"REPLACE({tidy}, '{spaces}', ' ')"
+            tidy = f"LOWER(TRIM({tidy}))"
             codes = {given: exact, self.define(f"tidied {self.names.of[slot]}", tidy): loose}
         branches = [(f"{given} IS NULL", self._code(slot, column.empty_code))]
         branches = [] if column.empty_code == column.other_code and any(codes.values()) else branches

@@ -24,8 +24,9 @@ from socbench.exports.workbook.formulas import EPOCH, TABLES, SheetWriter, Table
 MOST_NUMBERS, MOST_STEPS = 2000, 500
 # The second sheet has formulas for so many rows to paste into, and in all at most so many letters of them.
 _SPARE_ROWS, _MOST_LETTERS = 200, 50_000_000
-_TYPED, _BOLD = PatternFill("solid", fgColor="FFF2CC"), Font(bold=True)
+_TYPED, _BOLD = PatternFill("solid", fgColor="FFF2CC"), Font("Calibri", 11, bold=True)
 _DATE = "yyyy-mm-dd"
+_LONGEST_NOTE = 250
 
 
 class _Sheets:
@@ -60,13 +61,22 @@ class _Sheets:
             _put_row(sheet, line, [column.name, None, _takes(column, writer.names.codes.get(slot, []))])
             _put_typed(sheet.cell(line, 2), column, value)
             self._offer_categories(sheet, column, f"B{line}")
-        _put_row(sheet, first_step - 1, ["Step", "Value", "#N/A is an empty value."], _BOLD)
+        _put_row(sheet, first_step - 1, ["Step", "Value", "How (#N/A is an empty value)"], _BOLD)
         for number in self.steps:
-            _put_row(sheet, lines[number], [writer.definitions[number].label])
+            _put_row(sheet, lines[number], [writer.definitions[number].label, None, self._in_words(number)])
             sheet.cell(lines[number], 2, self._formula(number, address))
         for (cell,) in sheet.iter_rows(min_col=2, max_col=2):
             cell.alignment = Alignment(horizontal="right")
-        _set_widths(sheet, [38, 24, 60])
+        _set_widths(sheet, [38, 24, 80])
+        sheet.sheet_properties.pageSetUpPr.fitToPage, sheet.page_setup.fitToHeight = True, 0
+
+    def _in_words(self, number: int) -> str:
+        """A step's formula, with names in place of addresses."""
+        definitions = self.writer.definitions
+        if not set(self.typed).isdisjoint(definitions[number].reads):
+            return "from the yellow cells"
+        text = resolved(definitions[number].text, lambda each: definitions[each].label)
+        return text if len(text) <= _LONGEST_NOTE else f"{text[:_LONGEST_NOTE]}…"
 
     def many_rows(self, sheet: Any, rows: Sequence[Sequence[Label]]) -> None:
         """Each given row has a number, so that one of empty cells is told from none."""
@@ -75,7 +85,8 @@ class _Sheets:
         places = dict(zip(self.typed, range(2, first_step), strict=False))
         places |= {number: first_step + place for place, number in enumerate(self.steps)}
         heads = ["row", *(each.name for each in self.columns.values()), *self.answers]
-        _put_row(sheet, 1, [*heads, *(definitions[number].label for number in self.steps)], _BOLD)
+        steps = [f"{n}. {definitions[number].label}" for n, number in enumerate(self.steps, 1)]
+        _put_row(sheet, 1, [*heads, *steps], _BOLD)
         # Each formula is worked out once, with a mark for its line.
         address = {number: f"{get_column_letter(place)}\n" for number, place in places.items()}
         is_unused = f"COUNTA(A\n:{get_column_letter(n_typed + 1)}\n) = 0"
@@ -94,8 +105,7 @@ class _Sheets:
             for place, formula in enumerate(formulas, n_typed + 2):
                 sheet.cell(line, place, formula.replace("\n", str(line)))
         _set_widths(sheet, [6, *(min(max(len(head) + 3, 13), 40) for head in heads[1:])])
-        steps = (get_column_letter(first_step), get_column_letter(first_step + len(self.steps) - 1))
-        sheet.column_dimensions.group(*steps, hidden=True)
+        sheet.column_dimensions.group(*map(get_column_letter, (first_step, first_step + len(steps) - 1)), hidden=True)
         sheet.freeze_panes = "B2"
 
     def _formula(self, number: int, address: Mapping[int, str]) -> str:
@@ -169,7 +179,7 @@ def _typical(column: Column) -> Label:
 
 def _takes(column: Column, categories: Sequence[str]) -> str:
     if categories:
-        return "one of: " + ", ".join(categories)[:250]
+        return "one of: " + ", ".join(categories)[:_LONGEST_NOTE]
     ends = f", in training from {' to '.join(figure(end, 6) for end in column.range)}" if column.range else ""
     return ("a date" if column.is_date else f"a number{ends}") + ("" if column.refuses_some_cells else "; may be empty")
 

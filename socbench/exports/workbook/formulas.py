@@ -13,7 +13,7 @@ from socbench.calculation.schema import Column, Label
 from socbench.calculation.steps import HIGHEST_EXPONENT
 from socbench.exports.expressions import BEYOND_ALL, LOG_OF_ZERO, ExpressionWriter, reference, references
 from socbench.exports.language import SHARED_TEMPLATES, Language
-from socbench.exports.spellings import holds_numbers, spelled
+from socbench.exports.spellings import OTHER_SPACES, holds_numbers, spelled, with_single_spaces
 
 TABLES = "Tables"
 # A spreadsheet's number for 1970-01-01.
@@ -107,8 +107,11 @@ class SheetWriter(ExpressionWriter[Spreadsheet]):
         if holds_numbers(column):
             numbers: dict[Label, int] = {each: code for each, code in column.codes.items() if each is not None}
             return found(f"TRUNC({cell})" if column.is_code else f"({cell} + 0)", name, numbers, if_new)
-        exact, loose = spelled(column, lambda text: [re.sub(" +", " ", text).strip(" ").lower()])
-        tidied = found(f"LOWER(TRIM({cell}))", f"{name}, tidied", dict(loose.items()), if_new)
+        exact, loose = spelled(column, lambda text: [with_single_spaces(text).lower()])
+        spaced = cell
+        for space in OTHER_SPACES:
+            spaced = f'SUBSTITUTE({spaced}, "{space}", " ")'
+        tidied = found(f"LOWER(TRIM({spaced}))", f"{name}, tidied", dict(loose.items()), if_new)
         return found(f'{cell} & ""', name, dict(exact.items()), tidied)
 
     def lookup(self, table: Floats, slot: int) -> str:

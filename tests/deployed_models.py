@@ -12,7 +12,7 @@ MOTORS = pd.DataFrame(
     {
         "rpm": _random.integers(300, 3000, 600),
         "heat": _random.normal(60, 12, 600).round(1),
-        "load": np.where(_random.random(600) < 0.15, np.nan, _random.lognormal(size=600)),
+        "load": np.where(_random.random(600) < 0.15, np.nan, _random.lognormal(size=600).round(2) + 0.25),
         "oil": _random.choice(["fresh", "old", "mixed", "none at all"], 600),
     }
 )
@@ -46,4 +46,9 @@ KINDS = [
 @cache
 def searched(family, target):
     """Needs the fixture `hasty`."""
-    return TradeoffSearchCV([family], max_drop=0, max_size=1900, cv=2, random_state=0).fit(MOTORS, TARGETS[target])
+    # A machine stores its rows.
+    rows = slice(200 if family == "svm" else None)
+    search = TradeoffSearchCV([family], max_drop=0, max_size=1900, cv=2, random_state=0)
+    search.fit(MOTORS[rows], TARGETS[target][rows])
+    assert search.results_.loc[search.best_index_, "family"] == family
+    return search

@@ -87,7 +87,7 @@ def test_each_precision_keeps_to_its_arithmetic_and_its_name(kind):
     # No float, and no integer of 64 bits.
     without_floats = source[: source.rindex("/* Writes a row's whole numbers")] + "/**/"
     without_floats = re.sub(r"(?ms)^static const \w+ \w+_(ORIGINS|FACTORS|IF_EMPTY|NEEDED)_.*?;", "", without_floats)
-    assert symbols(without_floats, "arm")[1] <= {"__aeabi_idiv", "memset"}
+    assert not [name for name in symbols(without_floats, "arm")[1] if re.match("__aeabi_([fdl]|ul|u?i2)", name)]
     assert not [name for name in symbols(without_floats, "avr")[1] if re.search("sf|di3", name)]
 
 
@@ -177,7 +177,7 @@ def test_two_models_and_cpp_make_one_program(tmp_path):
         )
 
 
-@pytest.mark.parametrize(("target", "budget"), [("many", 300), ("many", 1500), ("skewed", 2500)])
+@pytest.mark.parametrize(("target", "budget"), [("many", 300), ("many", 900), ("skewed", 2500)])
 def test_a_search_keeps_to_its_bytes(target, budget):
     families = ["linear", "tree", "model_tree", "boosting", "distilled"]
     search = TradeoffSearchCV(families, 0, cv=2, max_bytes=budget, random_state=0).fit(MOTORS, TARGETS[target])
@@ -194,7 +194,7 @@ def test_a_search_keeps_to_its_bytes(target, budget):
 def test_the_bytes_of_own_pairs_and_of_probabilities():
     pairs = [(LogisticRegression(), {}), (RandomForestClassifier(random_state=0), {"n_estimators": [30]})]
     for scoring, functions in (("accuracy", ["predict"]), ("neg_log_loss", ["predict", "predict_proba"])):
-        search = TradeoffSearchCV(pairs, 0, scoring=scoring, max_bytes=3000).fit(NUMBERS / 100, NUMBERS["heat"] > 60)
+        search = TradeoffSearchCV(pairs, 0, scoring=scoring, max_bytes=3000).fit(NUMBERS / 100, TARGETS["two"])
         flash, _ = added_by(to_c(search, precision="fixed", rows=NUMBERS / 100), functions)
         assert search.results_.loc[search.best_index_, "family"] == "LogisticRegression"
         assert flash <= search.best_bytes_ <= 1.2 * flash

@@ -149,7 +149,7 @@ def test_formulas_keep_within_excels_limits(tmp_path):
     for number, (model, rows) in enumerate(models):
         to_xlsx(model, path := tmp_path / f"{number}.xlsx", rows)
         for cell in openpyxl.load_workbook(path)["Many rows"][20]:
-            levels = np.cumsum([(letter == "(") - (letter == ")") for letter in cell.value or " "])
+            levels = np.cumsum([(letter == "(") - (letter == ")") for letter in str(cell.value)])
             assert len(levels) <= 8192
             assert levels.max() <= 64
         found = scored(recalculated(path)[0], len(rows))

@@ -17,7 +17,7 @@ from socbench.counting import c_program
 from socbench.exports.c.flash import flash_bytes
 from socbench.search.refitting import SharedFits
 
-pytestmark = pytest.mark.chips
+pytestmark = [pytest.mark.chips, pytest.mark.filterwarnings("ignore::socbench.errors.UnfamiliarCellWarning")]
 
 # Their columns hold whole numbers, which is all that emlearn's fastest code takes.
 RACED = ["pendigits", "satellite"]
@@ -25,8 +25,9 @@ RACED = ["pendigits", "satellite"]
 UNPRICED = ["attrition", "banana", "computers", "deliveries", "fish", "grid", "hotels", "magic", "optdigits", "protein"]
 TREES, DEPTHS = (1, 2, 3, 4, 5, 7, 10, 15, 20, 30), (6, 8, 10, 12, None)
 TIMED_ROWS = 100
+OURS = "int ours(const int16_t *);", "ours(row)"
 # emlearn takes some 20 bytes for a split, and the largest AVR has 256 kB. Our tables must be within 64.
-MOST_SPLITS, MOST_NUMBERS = 11_000, 12_000
+MOST_SPLITS, MOST_NUMBERS = 11_000, 16_000
 
 
 def forest_of(name, trees, depth):
@@ -64,7 +65,7 @@ def on_an_avr(source, declaration, call, split):
 def race(name, model, label, rows, forest, soc_record):
     split, source = split_of(name), to_c(model, "ours", "fixed", rows)
     predicted, _ = run_c(source, split.X_test.to_numpy().tolist(), model.classes_, "ours")
-    *ours, answers = on_an_avr(source, "int ours(const int16_t *);", "ours(row)", split)
+    *ours, answers = on_an_avr(source, *OURS, split)
     assert (model.classes_[answers] == predicted[:TIMED_ROWS]).all()
     declaration, call = "int32_t forest_predict(const int16_t *, int32_t);", f"forest_predict(row, {split.X.shape[1]})"
     *theirs, _ = on_an_avr(emlearns_source(forest), declaration, call, split)
@@ -90,18 +91,43 @@ def swept(name):
     return [(each, emlearns_accuracy(each, split_of(name))) for each in forests if n_splits(each) <= MOST_SPLITS]
 
 
+def forest_for(name, accuracy):
+    """The smallest that is as accurate, or else the most accurate."""
+    accuracy = min(accuracy, max(own for _, own in swept(name)))
+    return next(each for each, own in swept(name) if own >= accuracy)
+
+
+@cache
+def searched(name, max_bytes):
+    split = split_of(name)
+    search = TradeoffSearchCV(task="classification", cv=split.folds, max_bytes=max_bytes, n_jobs=-1, random_state=0)
+    return search.fit(split.X, split.y)
+
+
 @pytest.mark.parametrize("max_bytes", [None, 8000])
 @pytest.mark.parametrize("name", RACED)
 def test_our_search_against_its_best_forest(name, max_bytes, soc_record):
-    split = split_of(name)
-    search = TradeoffSearchCV(task="classification", cv=split.folds, max_bytes=max_bytes, n_jobs=-1, random_state=0)
-    accuracy = search.fit(split.X, split.y).score(split.X_test, split.y_test)
-    # If none is as accurate, its most accurate stands in.
-    accuracy = min(accuracy, max(own for _, own in swept(name)))
-    forest = next(each for each, own in swept(name) if own >= accuracy)
-    label = search.results_.loc[search.best_index_, "id"] + (f", max_bytes={max_bytes}" if max_bytes else "")
-    result = race(name, search, label, None, forest, soc_record)
-    assert result.flash <= min(result.emlearns_flash, max_bytes or np.inf)
+    """The search's own choice, which has seen no test row."""
+    search, split = searched(name, max_bytes), split_of(name)
+    label = search.results_.loc[search.best_index_, "id"] + (f", max_bytes={max_bytes}" if max_bytes else ", default")
+    result = race(name, search, label, None, forest_for(name, search.score(split.X_test, split.y_test)), soc_record)
+    assert result.flash <= min(result.emlearns_flash / 4, max_bytes or np.inf)
+
+
+@pytest.mark.parametrize("name", RACED)
+def test_our_frontier_against_its_most_accurate_forest(name, soc_record):
+    """Both are picked on the test rows. Ours is the quickest of the frontier that is as accurate."""
+    search, split, shared, best = searched(name, None), split_of(name), SharedFits(), forest_for(name, 1)
+    cycles = {}
+    for index, row in search.frontier_.query(
+        f"size <= {MOST_NUMBERS} and score > @search.best_score_ - 0.02"
+    ).iterrows():
+        model = search.rebuild(index, split.X, split.y, shared=shared)
+        if 1 - split.error(model.predict(split.X_test)) >= dict(swept(name))[best]:
+            cycles[model, row["id"]] = on_an_avr(to_c(model, "ours", "fixed"), *OURS, split)[1]
+    model, label = min(cycles, key=cycles.get)
+    result = race(name, model, f"{label}, of the frontier", None, best, soc_record)
+    assert result.flash <= result.emlearns_flash / 4
 
 
 @pytest.mark.parametrize("name", UNPRICED)

@@ -1,4 +1,4 @@
-"""The oracle for "Prices" in docs/counting.md, and for docs/deploying.md: runs the Python with every operation tallied, and the C.
+"""The oracle for the prices and the exports: runs the Python with every operation tallied, and the C.
 
 Nothing here imports socbench. The count comes from the source text alone.
 """

@@ -7,7 +7,9 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple, TypeVar
 
-from socbench.calculation.arrays import floats
+import numpy as np
+
+from socbench.calculation.arrays import Floats, floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import Bins, Map, Sums
@@ -27,6 +29,8 @@ LOG_OF_ZERO, BEYOND_ALL = -1e100, 1e50
 _FREE_NESTING = 3
 # Nearer than this share, a spreadsheet takes two numbers for equal.
 _HAIR = 1e-14
+# A number of so few digits is one that rows really hold.
+_SHORT = 12
 
 
 class Definition(NamedTuple):
@@ -59,7 +63,8 @@ class ExpressionWriter(Writer[L]):
     longest: ClassVar[float] = math.inf
     names_each_tree: ClassVar[bool] = False
 
-    def __init__(self, calculation: Calculation, language: L) -> None:
+    def __init__(self, calculation: Calculation, language: L, table: Floats | None = None) -> None:
+        """A `table` of real rows shows more of the values that lie a hair above a limit."""
         super().__init__(_with_one_share_in_a_leaf(calculation), language)
         self.names, self.definitions = Names(self.calculation), list[Definition]()
         self.conditions: dict[int, str] = {}  # by column: the test that the model has a rule for its cell
@@ -68,7 +73,8 @@ class ExpressionWriter(Writer[L]):
         # The one whose probability is shown.
         self.shown_class = classes[probability.positive] if probability and len(classes) == 2 else "the predicted class"
         self._values: dict[int, str] = {}
-        self._probe = Probe(counting_rows(calculation), self.calculation.all_steps)
+        rows = counting_rows(calculation)
+        self._probe = Probe(rows if table is None else np.vstack([rows, table]), self.calculation.all_steps)
 
     @abstractmethod
     def take(self, slot: int) -> str:
@@ -122,10 +128,11 @@ class ExpressionWriter(Writer[L]):
         """With "under" where the next number is what is meant, since the last digits of a long one may be lost."""
         threshold = min(max(threshold, -BEYOND_ALL), BEYOND_ALL)
         written, following = self.language.number, math.nextafter(threshold, math.inf) + 0.0
-        is_strict = len(repr(following)) < len(repr(float(threshold)))
-        if not is_strict and slot >= len(self.calculation.columns):
-            met = self._probe.column(slot)
-            is_strict = bool(((met > threshold) & (met <= threshold + _HAIR * abs(threshold))).any())
+        hair, met = _HAIR * abs(threshold) + math.ulp(0), self._probe.column(slot) - threshold
+        if (abs(met) <= hair).any():
+            is_strict = not ((met <= 0) & (met >= -hair)).any()
+        else:
+            is_strict = threshold < float(f"{following:.{_SHORT}g}") <= following + hair
         sign = ("<" if at_most else ">=") if is_strict else "<=" if at_most else ">"
         return f"{self.value(slot)} {sign} {written(following if is_strict else threshold)}"
 

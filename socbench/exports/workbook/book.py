@@ -30,10 +30,11 @@ _LONGEST_NOTE = 250
 
 
 class _Sheets:
-    def __init__(self, calculation: Calculation) -> None:
+    def __init__(self, calculation: Calculation, rows: Any) -> None:
         if calculation.size() > MOST_NUMBERS:
             raise _too_large(f"stores {calculation.size():,} numbers", MOST_NUMBERS)
-        self.writer = writer = SheetWriter(calculation)
+        table = None if rows is None else calculation.take(rows, calculation.all_steps).table
+        self.writer = writer = SheetWriter(calculation, table)
         writer.write_model()
         self.answers, self.problem = writer.answers(), writer.problem()
         self.columns = {slot: calculation.columns[slot] for slot in writer.cells}
@@ -140,7 +141,7 @@ def _too_large(figure: str, most: int) -> UnsupportedModelError:
 
 
 def workbook_bytes(calculation: Calculation, rows: Any = None) -> bytes:
-    sheets, book, given = _Sheets(calculation), Workbook(), []
+    sheets, book, given = _Sheets(calculation, rows), Workbook(), []
     if rows is not None:
         rows, places = matched(rows, calculation.columns, list(sheets.columns), calculation.named)
         by_column = [

@@ -61,8 +61,8 @@ class SheetWriter(ExpressionWriter[Spreadsheet]):
     # Excel allows 64 levels and 8,192 letters, and a cell's address can be twice as long as its mark.
     most_terms, deepest, longest, names_each_tree = 30, 40, 3500, True
 
-    def __init__(self, calculation: Calculation) -> None:
-        super().__init__(calculation, Spreadsheet())
+    def __init__(self, calculation: Calculation, table: Floats | None) -> None:
+        super().__init__(calculation, Spreadsheet(), table)
         self.tables: list[Table] = []
         self.cells: dict[int, str] = {}  # by column: the value that is typed in
         self._copies: dict[tuple[str, ...], list[str]] = {}

@@ -91,6 +91,14 @@ def select(command):
     return run
 
 
+@pytest.fixture
+def packed(monkeypatch):
+    """The C packs every tree, however small, and in whole numbers has some splits at the top."""
+    monkeypatch.setattr("socbench.exports.c.floating._MOST_NUMBERS_AS_IFS", 0)
+    monkeypatch.setattr("socbench.exports.c.fixed._MOST_NUMBERS_AS_IFS", 0)
+    monkeypatch.setattr("socbench.exports.c.trees._LEAST_UNDER_A_TOP", 16)
+
+
 @pytest.fixture(scope="session")
 def connect():
     """A connection to an engine by its name. Each is made once, when it is first asked for."""

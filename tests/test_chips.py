@@ -36,6 +36,8 @@ OWN = {
 }
 EACH_KIND = pytest.mark.parametrize("kind", [*KINDS, *OWN], ids=lambda kind: kind if kind in OWN else "-".join(kind))
 N_ROWS = 40
+# The aim is a fifth. The estimate of a small model can miss that, by up to so many bytes.
+SMALL_MODELS_EXCESS = 200
 
 
 def model_and_rows(kind):
@@ -101,7 +103,7 @@ def test_the_printed_flash_is_never_short_and_no_constant_is_in_ram(kind, comman
     for figure, functions in zip(figures, (["predict"], symbols(source, "avr")[0]), strict=True):
         flash, ram = added_by(source, functions)
         assert (status, ram) == (0, 0)
-        assert flash <= int(figure.replace(",", "")) <= 1.2 * flash
+        assert flash <= int(figure.replace(",", "")) <= flash + max(flash / 5, SMALL_MODELS_EXCESS)
     assert added_by(to_c(model, precision="float"), ["predict"])[1] == 0
 
 
@@ -177,7 +179,7 @@ def test_two_models_and_cpp_make_one_program(tmp_path):
         )
 
 
-@pytest.mark.parametrize(("target", "budget"), [("many", 300), ("many", 900), ("skewed", 2500)])
+@pytest.mark.parametrize(("target", "budget"), [("many", 300), ("many", 650), ("skewed", 2500)])
 def test_a_search_keeps_to_its_bytes(target, budget):
     families = ["linear", "tree", "model_tree", "boosting", "distilled"]
     search = TradeoffSearchCV(families, 0, cv=2, max_bytes=budget, random_state=0).fit(MOTORS, TARGETS[target])

@@ -81,6 +81,14 @@ def test_workbook(batch, tmp_path, monkeypatch):
         assert sheets["One row"][3][:2] == ["prediction", answers[0]]
 
 
+@pytest.mark.usefixtures("packed")
+def test_packed_trees(batch):
+    for case, model, expected in batch:
+        if "_TREES_" in (source := to_c(model)):
+            rows = case.X.astype(object).to_numpy().tolist()
+            expected.check(*run_c(source, rows, model.classes_ if model.decision.classes else None))
+
+
 def agreement(expected, answers, probabilities):
     """Of the answers, as the manual defines it, and of the probabilities to half a percent."""
     truth = expected.answers
@@ -91,8 +99,10 @@ def agreement(expected, answers, probabilities):
     return agrees[expected.is_clear], (abs(probabilities - expected.shares) < 0.005).all(axis=1)[expected.has_shares]
 
 
-@pytest.mark.parametrize("precision", ["float", "fixed"])
-def test_c_agrees_or_says_that_it_does_not(precision, batch):
+@pytest.mark.parametrize(("precision", "is_packed"), [("float", False), ("fixed", False), ("fixed", True)])
+def test_c_agrees_or_says_that_it_does_not(precision, is_packed, batch, request):
+    if is_packed:
+        request.getfixturevalue("packed")
     shares = []
     for case, model, expected in batch:
         with warnings.catch_warnings(record=True, action="always", category=DisagreementWarning) as said:

@@ -9,10 +9,11 @@ import pytest
 from counting.export_oracle import CountedModule, run_c
 from counting.given_trees import GivenTrees, Leaf, Looked, Scaled, Split, arrays_of
 from damage import damaged
+from databases import answered
 from hypothesis import given
 from hypothesis import strategies as st
 
-from socbench import UnsupportedModelError, explain, load, save, size, soc, to_c, to_python
+from socbench import UnsupportedModelError, explain, load, save, size, soc, to_c, to_python, to_sql
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
 from socbench.counting import to_json
@@ -109,6 +110,21 @@ def test_drawn_trees_predict_as_a_naive_walk_within_their_count(kind, seed, tmp_
         assert_same(run_c(to_c(model), rows, np.array(model.classes) if model.classes else None)[0], expected)
 
 
+@pytest.mark.plumbing
+@pytest.mark.usefixtures("packed")
+@pytest.mark.parametrize("kind", KINDS)
+def test_drawn_trees_when_packed_and_as_sql(kind, connect):
+    for seed in range(3):
+        random = np.random.default_rng([seed, list(KINDS).index(kind)])
+        model = drawn_model(random, **KINDS[kind]).fit(X := table(random, 80))
+        rows, expected, classes = X.to_numpy(object).tolist(), model.predict(X), np.array(model.classes or [])
+        assert_same(run_c(to_c(model), rows, classes if len(classes) else None)[0], expected)
+        whole, _ = run_c(to_c(model, precision="fixed", rows=X), rows, classes if len(classes) else None)
+        assert (whole == expected if len(classes) else abs(whole - expected) <= 0.001 * np.ptp(expected)).all()
+        in_sql = answered(connect("sqlite"), to_sql(model), X).filter(like="prediction")
+        assert_same(in_sql.squeeze(axis=1).to_numpy(expected.dtype), expected)
+
+
 def stump(features, limit, further):
     return GivenTrees(features, [Split(0, limit, Leaf([1]), Leaf([2]), further)])
 
@@ -132,7 +148,7 @@ def test_the_count_is_the_dearest_path_that_the_export_takes(seed):
     assert max(module.predict(row)[1] for row in NUMBERS[:400].to_numpy().tolist()) == soc(model)
 
 
-def test_the_file_and_both_exports_agree_on_the_last_bit_of_a_sum(tmp_path):
+def test_the_file_and_both_exports_agree_on_the_last_bit_of_a_sum(tmp_path, request):
     random = np.random.default_rng(0)
     towns = Looked(12, dict(zip(TOWNS, random.normal(size=5), strict=True)))
     weights = dict(enumerate(random.normal(size=12), 1))
@@ -148,6 +164,8 @@ def test_the_file_and_both_exports_agree_on_the_last_bit_of_a_sum(tmp_path):
     assert loaded.predict(pd.concat([X] * 40))[:100].tolist() == answers
     assert list(map(module["predict"], rows)) == run_c(to_c(model), rows)[0].tolist() == answers
     assert [float(explain(loaded, row).entries[-1].text[-1]) for row in rows[:10]] == answers[:10]
+    request.getfixturevalue("packed")
+    assert run_c(to_c(model), rows)[0].tolist() == answers
 
 
 @pytest.mark.parametrize("factor", [2.0, -2.0])

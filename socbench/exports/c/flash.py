@@ -21,22 +21,22 @@ class Price(NamedTuple):
     times: Callable[[list[Any]], int] = len  # `bool` for a routine that all its uses share
 
 
-# The lowest prices, by linear programming, that leave each of 2,500 programs 4% of its code to spare. Those were
-# compiled with avr-gcc 5.4 and -Os. A change to the C that is written needs `pytest benchmarks/ -m chips`.
+# The lowest prices, by linear programming, that leave each of 4,000 programs at least 2% of its code to spare. Those
+# were compiled with avr-gcc 5.4 and -Os. A change to the C that is written needs `pytest benchmarks/ -m chips`.
 _WHOLE = {
     "the program": Price(r"^", 3, bool),
     "a loop": Price(r"\bfor \(", 37),
     "a loop over terms": Price(r"; k < n;", 43),
     "an `if` of a small tree": Price(r"\bif \(\w+\[\d+\] <=", 12),
     "a leaf that is no class": Price(r"return -?\d{2,}", 7),
-    "a small tree of 32 bits": Price(r"int32_t _tree_", 12),
+    "a small tree of 32 bits": Price(r"int32_t _tree_", 13),
     "each other leaf": Price(r"return -?\d+;", 2, _distinct),
     "each other cell": Price(r"\brow\[\d+\]", 4, _distinct),
     "a code's `if`": Price(r"\bif \(\w+\[\d+\] ==", 12),
     "a far value": Price(r"\b(?:row|x|narrow)\[(?:3[2-9]|[4-9]\d|\d{3,})\]", 3),
     "a top split": Price(r"\n +\? ", 12),
     "a tree's start": Price(r"\bstarts\[", 19),
-    "a kind of node": Price(r"continue", 15),
+    "a kind of node": Price(r"continue", 19),
     "jumps": Price(r"\bdistance =", 23),
     "a fallback": Price(r"fallback =", 17),
     "a step": Price(r"_step_\d+\(", 8),
@@ -60,14 +60,14 @@ _WHOLE = {
     "a shift from a table": Price(r">> \D", 49),
     "a leaf's shift": Price(r"total >>=", 35),
     "a bin or a curve": Price(r"_rank\(|_curve\(", 18),
-    "multiplication": Price(r"\(int32_t\)\S+ \* |_curve\(", 52, bool),
+    "multiplication": Price(r"\(int32_t\)\S+ \* |_curve\(", 53, bool),
     "division": Price(r" / sum|_curve\(", 209, bool),
-    "the shares": Price(r" / sum", 72, bool),
+    "the shares": Price(r" / sum", 106, bool),
     "halving": Price(r"_rank\(|_curve\(", 68, bool),
     "narrow curves": Price(r"\b_curve\(", 186, bool),
     "wide curves": Price(r"_wide_curve\(", 214, bool),
     "the largest": Price(r"_largest\(", 78, bool),
-    "the largest of wide values": Price(r"_largest\(wide|int32_t votes", 69, bool),
+    "the largest of wide values": Price(r"_largest\(wide|int32_t votes", 72, bool),
     "the smallest": Price(r"_smallest", 210, bool),
     "floats for a row": Price(r"_quantize\(", 720, bool),
     "their scales": Price(r"const float x = (?!row\[j\];)", 235, bool),

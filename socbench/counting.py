@@ -4,14 +4,12 @@ import json
 import warnings
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.document import FORMAT_VERSION, from_document, to_document
 from socbench.errors import DisagreementWarning, InputError
-from socbench.exports.c.agreement import Agreement
 from socbench.exports.c.dialect import Precision
-from socbench.exports.c.source import Program
 from socbench.exports.python import python_source
 from socbench.exports.rules import rules_of
 from socbench.exports.sql.source import sql_source
@@ -19,6 +17,9 @@ from socbench.exports.worked_row import worksheet_of
 from socbench.exports.worksheet import Worksheet
 from socbench.files import parse_versioned, write_atomically
 from socbench.readers.boosters.files import read_booster_file
+
+if TYPE_CHECKING:
+    from socbench.exports.c.source import Program
 
 
 def calculation_of(model: Any, **options: bool) -> Calculation:
@@ -74,6 +75,8 @@ def to_c(model: Any, name: str = "predict", precision: Precision = "double", row
     searched model stores and `rows` supplies for any other. There is a warning if the C agrees with the model on under
     99.5% of the `rows`.
     """
+    from socbench.exports.c.agreement import Agreement
+
     program = c_program(model, name, precision, rows)
     if program.table is not None and (agreement := Agreement.of(program, program.table)).is_poor:
         warnings.warn(str(agreement), DisagreementWarning, stacklevel=2)
@@ -98,7 +101,10 @@ def to_xlsx(model: Any, path: str | PathLike[str], rows: Any = None) -> None:
     write_atomically(Path(path), workbook_bytes(calculation_of(model), rows))
 
 
-def c_program(model: Any, name: str, precision: Precision, rows: Any) -> Program:
+def c_program(model: Any, name: str, precision: Precision, rows: Any) -> "Program":
+    # Only here, since it would add a tenth to the time that `predict` takes to start.
+    from socbench.exports.c.source import Program
+
     calculation = calculation_of(model)
     table = None if rows is None else calculation.take(rows, calculation.all_steps).table
     if table is not None and not len(table):

@@ -23,7 +23,7 @@ from sklearn.preprocessing import (
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from socbench import LinearModelTreeRegressor, explain, load, save, size, soc, to_c, to_python
+from socbench import LinearModelTreeRegressor, explain, load, save, size, soc, to_c, to_python, to_sql
 
 pytestmark = [pytest.mark.speed, pytest.mark.filterwarnings("ignore::UserWarning")]
 
@@ -106,8 +106,9 @@ def test_every_function(rows, columns, classes, texts, race, tmp_path):
     model, path = make_pipeline(steps, LogisticRegression()).fit(X, y), tmp_path / "model.json"
     about = f"logistic, {rows:,} × {columns:,}, {classes} classes, {texts:,} texts"
     if rows < 1_000_000:
-        for function in (soc, size, explain, to_python, to_c):
+        for function in (soc, size, explain, to_python, to_c, to_sql):
             assert race(function.__name__, about, lambda function=function: function(model))[0]
+        race("to_c, fixed", about, lambda: to_c(model, precision="fixed", rows=X))
         race("explain a row", about, lambda: explain(model, X[:1]))
     race("save", about, lambda: save(model, path))
     loaded, _ = race("load", about, lambda: load(path))

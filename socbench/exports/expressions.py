@@ -3,6 +3,7 @@
 import math
 import re
 from abc import abstractmethod
+from bisect import bisect_left
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import ClassVar, NamedTuple, TypeVar
@@ -73,6 +74,7 @@ class ExpressionWriter(Writer[L]):
         # The one whose probability is shown.
         self.shown_class = classes[probability.positive] if probability and len(classes) == 2 else "the predicted class"
         self._values: dict[int, str] = {}
+        self._met_values: dict[int, list[float]] = {}
         rows = counting_rows(calculation)
         self._probe = Probe(rows if table is None else np.vstack([rows, table]), self.calculation.all_steps)
 
@@ -126,15 +128,22 @@ class ExpressionWriter(Writer[L]):
 
     def compared(self, slot: int, threshold: float, at_most: bool) -> str:
         """With "under" where the next number is what is meant, since the last digits of a long one may be lost."""
-        threshold = min(max(threshold, -BEYOND_ALL), BEYOND_ALL)
+        threshold = min(max(float(threshold), -BEYOND_ALL), BEYOND_ALL)
         written, following = self.language.number, math.nextafter(threshold, math.inf) + 0.0
-        hair, met = _HAIR * abs(threshold) + math.ulp(0), self._probe.column(slot) - threshold
-        if (abs(met) <= hair).any():
-            is_strict = not ((met <= 0) & (met >= -hair)).any()
+        hair, met = _HAIR * abs(threshold) + math.ulp(0), self._met(slot)
+        if (nearest := met[bisect_left(met, threshold - hair)]) <= threshold + hair:
+            is_strict = nearest > threshold
         else:
             is_strict = threshold < float(f"{following:.{_SHORT}g}") <= following + hair
         sign = ("<" if at_most else ">=") if is_strict else "<=" if at_most else ">"
         return f"{self.value(slot)} {sign} {written(following if is_strict else threshold)}"
+
+    def _met(self, slot: int) -> list[float]:
+        """The values of the probing rows, in order. Infinity ends them."""
+        if slot not in self._met_values:
+            values = np.nan_to_num(self._probe.column(slot), nan=np.inf)
+            self._met_values[slot] = [*np.unique(values).tolist(), math.inf]
+        return self._met_values[slot]
 
     def total(self, terms: Sequence[str], label: str) -> str:
         """From left to right, as the model adds them."""

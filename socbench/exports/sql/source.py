@@ -20,6 +20,7 @@ from socbench.exports.writer import sum_of
 _LOWEST_EXPONENT = -300
 # Until the end, a text's own line breaks are kept as this, so that indenting leaves them alone.
 _LINE_BREAK = f"{MARK}break{MARK}break"
+_LEVELS = {"CASE": 1, "(": 1, "END": -1, ")": -1}
 _EXP = (
     f"CASE WHEN {{x}} < {_LOWEST_EXPONENT} THEN 0 "
     f"WHEN {{x}} > {HIGHEST_EXPONENT:g} THEN EXP({HIGHEST_EXPONENT:g}) ELSE EXP({{x}}) END"
@@ -167,8 +168,8 @@ class SqlWriter(ExpressionWriter[Sql]):
         return text if len(text) <= LINE else sum_of(terms, "\n")
 
     def nesting(self, text: str) -> int:
-        marks = re.findall(r"'[^']*'|(\bCASE\b|\(|\bEND\b|\))", text)
-        return max(accumulate(1 if mark in ("CASE", "(") else -1 for mark in marks if mark), default=0)
+        marks = re.findall(r"'[^']*'|CASE|END|\(|\)", text)
+        return max(accumulate(_LEVELS.get(mark, 0) for mark in marks), default=0)
 
     def answers(self) -> dict[str, str]:
         """The columns that are added, each as a query of its own."""

@@ -22,7 +22,7 @@ from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 from socbench import UnsupportedModelError, load, save, size, to_c, to_c_header, to_sql
 from socbench.errors import DisagreementWarning, InputError
 
-pytestmark = pytest.mark.usefixtures("hasty")
+pytestmark = [pytest.mark.plumbing, pytest.mark.usefixtures("hasty")]
 CHECKED = ["-fsanitize=undefined", "-fsanitize-undefined-trap-on-error"]
 random = np.random.default_rng(0)
 

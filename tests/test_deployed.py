@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from spreadsheets import recalculated, scored
 
 from socbench import UnsupportedModelError, to_c, to_sql, to_xlsx
+from socbench.counting import c_program
 from socbench.errors import DisagreementWarning
 
 pytestmark = [
@@ -113,8 +114,17 @@ def test_c_agrees_or_says_that_it_does_not(precision, is_packed, batch, request)
                 continue
         classes = model.classes_ if model.decision.classes else None
         found = run_c(source, case.X.astype(object).to_numpy().tolist(), classes)
+        if precision == "fixed":
+            check_last_bit(model, case.X, found[0])
         agrees, has_its_probabilities = agreement(expected, *found)
         # NumPy's floats add up in another order than the C's, and have a log of their own.
         assert said or (~agrees).sum() <= (precision == "float") * 3
         shares.append([np.mean(each) if len(each) else 1 for each in (agrees, has_its_probabilities)])
     assert (np.quantile(shares, 1 / 3, axis=0) == 1).all()
+
+
+def check_last_bit(model, X, answers):
+    """NumPy's run of the whole numbers, from which the agreement is reported, is the compiled C's."""
+    program = c_program(model, "predict", "fixed", X)
+    in_numpy = program.whole.calculation.predict_encoded(program.whole.quantized(program.table))
+    assert (answers == (in_numpy if model.decision.classes else in_numpy / program.whole.answer_per)).all()

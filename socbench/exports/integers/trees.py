@@ -40,7 +40,9 @@ def whole_trees(workings: Workings, step: Trees, held: Mapping[int, Whole], purp
         bounds=None if step.bounds is None else step.bounds[kept],
         fallback=None if step.fallback is None else step.fallback[kept],
     )
-    return (_with_lines if step.slopes or step.bounds is not None else _with_constants)(workings, step, held, purpose)
+    if step.slopes or step.bounds is not None:
+        return _with_lines(workings, step, held, purpose)
+    return _with_constants(workings, step, purpose)
 
 
 def _by_tree(nodes: Nodes, low: Floats, high: Floats) -> tuple[Floats, Floats]:
@@ -70,7 +72,7 @@ def _reach(step: Trees, base: Floats, low: Floats, high: Floats) -> float:
     return float((abs(base) + _added_up(step, np.maximum(*map(abs, _by_tree(step.nodes, low, high))))).max())
 
 
-def _with_constants(workings: Workings, step: Trees, _: Mapping[int, Whole], purpose: Purpose) -> list[Whole]:
+def _with_constants(workings: Workings, step: Trees, purpose: Purpose) -> list[Whole]:
     values, base = step.values, np.zeros(len(step.outputs)) if step.base is None else step.base
     if (per := exact_per(np.append(values, base))) is None:
         taken, base = _centred(step, values, values)

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from counting.expected_answers import ROUNDING, lead
 from counting.export_oracle import CountedModule, run_c
 from exported import assert_alike, assert_exported, reloaded
 from sklearn import ensemble, naive_bayes, svm
@@ -230,6 +231,9 @@ CLASSIFIERS = [
 def test_classifiers(model, n_classes):
     model = clone(model).fit(X, labels(n_classes))
     is_given = np.isfinite(model.predict_proba(ROWS)).all(axis=1) if hasattr(model, "predict_proba") else slice(None)
+    if isinstance(model, CalibratedClassifierCV):
+        # Two folds' steps can average to a tie, whose side is then in the processor's last bit.
+        is_given &= lead(model.predict_proba(ROWS)) > ROUNDING
     assert_exported(model, ROWS[is_given], 1e-6)
 
 

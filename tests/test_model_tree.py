@@ -21,8 +21,9 @@ def bumpy(seed, rows=300, columns=3):
     return X, np.abs(X[:, 0]) + np.sin(2 * X[:, -1]) + random.normal(scale=0.1, size=rows)
 
 
+# With the default alpha, reweighting the checks' 15 rows magnifies a processor's rounding to their very tolerance.
 @parametrize_with_checks(
-    [LinearModelTreeRegressor(), LinearModelTreeRegressor(smoothing=15, clip=True, loss="absolute_error")]
+    [LinearModelTreeRegressor(), LinearModelTreeRegressor(alpha=0.1, smoothing=15, clip=True, loss="absolute_error")]
 )
 def test_scikit_learn_conventions(estimator, check):
     check(estimator)

@@ -98,7 +98,7 @@ import socbench
 from socbench.cli import main
 loaded()
 socbench.explain(socbench.load("model.json"))
-assert main(["export", "model.json", "--to", "c"]) == main(["export", "model.json", "--to", "python"]) == 0
+assert not any(main(["export", "model.json", "--to", form, "--out", "model.txt"]) for form in ("c", "python", "sql"))
 loaded()
 assert main(["predict", "model.json", "rows.csv"]) == main(["explain", "model.json", "rows.csv"]) == 0
 loaded()

@@ -7,7 +7,7 @@ from itertools import product
 import numpy as np
 import pytest
 from comparisons.firmware import ChipRace, Fit
-from comparisons.practice_tables import split_of
+from comparisons.practice_tables import split_of, timed_search
 from counting.chips import added_by, simulated
 from counting.export_oracle import compile_c, pointer, run_c
 from sklearn.ensemble import RandomForestClassifier
@@ -30,8 +30,7 @@ OURS = "int ours(const int16_t *);", "ours(row)"
 MOST_SPLITS, MOST_NUMBERS = 11_000, 16_000
 
 
-def forest_of(name, trees, depth):
-    split = split_of(name)
+def forest_of(split, trees, depth):
     return RandomForestClassifier(trees, max_depth=depth, random_state=0).fit(split.X.to_numpy(), split.y)
 
 
@@ -77,8 +76,9 @@ def race(name, model, label, rows, forest, soc_record):
 @pytest.mark.parametrize(("trees", "depth"), [(3, None), (10, None), (10, 8)])
 @pytest.mark.parametrize("name", RACED)
 def test_the_same_forest(name, trees, depth, soc_record):
-    forest = forest_of(name, trees, depth)
-    result = race(name, forest, "", split_of(name).X.to_numpy(), forest, soc_record)
+    split = split_of(name)
+    forest = forest_of(split, trees, depth)
+    result = race(name, forest, "", split.X.to_numpy(), forest, soc_record)
     assert result.flash <= result.emlearns_flash / 2
     # At a limited depth we add up each leaf's shares, as scikit-learn does, where emlearn takes its first class.
     assert result.cycles <= 2 * result.emlearns_cycles or depth
@@ -87,8 +87,9 @@ def test_the_same_forest(name, trees, depth, soc_record):
 @cache
 def swept(name):
     """Each forest that fits the chip with its accuracy, the smallest first."""
-    forests = sorted((forest_of(name, *each) for each in product(TREES, DEPTHS)), key=n_splits)
-    return [(each, emlearns_accuracy(each, split_of(name))) for each in forests if n_splits(each) <= MOST_SPLITS]
+    split = split_of(name)
+    forests = sorted((forest_of(split, *each) for each in product(TREES, DEPTHS)), key=n_splits)
+    return [(each, emlearns_accuracy(each, split)) for each in forests if n_splits(each) <= MOST_SPLITS]
 
 
 def forest_for(name, accuracy):
@@ -100,8 +101,7 @@ def forest_for(name, accuracy):
 @cache
 def searched(name, max_bytes):
     split = split_of(name)
-    search = TradeoffSearchCV(task="classification", cv=split.folds, max_bytes=max_bytes, n_jobs=-1, random_state=0)
-    return search.fit(split.X, split.y)
+    return timed_search(split, cv=split.folds, max_bytes=max_bytes)[0]
 
 
 @pytest.mark.parametrize("max_bytes", [None, 8000])

@@ -118,6 +118,7 @@ def _parser() -> ArgumentParser:
     predict.add_argument("--proba", action="store_true", help="add each class's probability")
     predict.add_argument("--id", default=[], metavar="COL", help="copy these columns to the output", **_MANY)
     predict.add_argument("--strict", action="store_true", help="refuse a cell that is unlike any in training")
+    predict.add_argument("--reasons", type=int, metavar="N", help="add the N columns that moved each answer most")
     _add_table(predict)
     explain.add_argument("--row", type=int, metavar="N", help="1 is the first row under the header (default: 1)")
     _add_table(explain, nargs="?")
@@ -177,6 +178,9 @@ def _add_select(parser: ArgumentParser) -> None:
     add("--max-soc", type=int, metavar="N", help="a budget of operations; with --max-drop 0, the best within it")
     add("--max-size", type=int, metavar="N", help="a budget of stored numbers")
     add("--max-bytes", type=int, metavar="N", help="a budget of flash, for export --to c --precision fixed")
+    add("--readable", action="store_true", help="only a formula, a scorecard or a tree that fits on one page")
+    add("--increasing", default=[], metavar="COL", help="the answer never falls as one of these rises", **_MANY)
+    add("--decreasing", default=[], metavar="COL", help="the answer never rises as one of these rises", **_MANY)
     add("--confidence", type=_share, metavar="P", help="hold an upper bound of the drop to the limit, such as at 95%%")
     add("--scoring", metavar="S", help="a scikit-learn scorer's name (default: MAE, accuracy or balanced accuracy)")
     add("--task", choices=["regression", "classification"])
@@ -193,6 +197,7 @@ def _add_select(parser: ArgumentParser) -> None:
         metavar="COL",
         help="always test on later rows, or `none` (default: a date by which the rows are sorted)",
     )
+    add("--weight", metavar="COL", help="how much each row counts, in training and in every score")
     add("--drop", default=[], metavar="COL", help="leave these out", **_MANY)
     add("--keep", default=[], metavar="COL", help="offer these though they look like identifiers", **_MANY)
     add("--text", default=[], metavar="COL", help="read these as categories, exactly as written", **_MANY)

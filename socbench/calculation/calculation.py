@@ -11,6 +11,7 @@ from socbench.calculation.arrays import Floats, Ints
 from socbench.calculation.decision import Decision, Probability
 from socbench.calculation.rows import Rows, take_rows
 from socbench.calculation.schema import Column
+from socbench.calculation.scorecard import Scorecard
 from socbench.calculation.steps import Map, Step, Tally
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
@@ -32,6 +33,7 @@ class Calculation:
     decision: Decision
     probability: Probability | None = None
     target: str = "prediction"
+    scorecard: Scorecard | None = None
 
     def __repr__(self) -> str:
         return f"<Calculation of {self.target}: {self.count().total():,} operations, {self.size():,} numbers>"

@@ -24,7 +24,7 @@ _STORED_AS = {"formulas": "lines"}
 # The fields that are written only where they hold something, so that other models' files do not change.
 _LEFT_OUT_IF_UNUSED = {
     *("sum_index", "sums", "fallback", "operands", "absolute", "exact"),
-    *("undivided", "is_code", "empty_if_absent", "is_whole"),
+    *("undivided", "is_code", "empty_if_absent", "is_whole", "usual", "scorecard"),
 }
 # Each array's type, and the kinds of number that may stand for it. An empty list reads as floats.
 _ARRAYS: dict[Any, tuple[type, str]] = {Floats: (np.float64, "if"), Ints: (np.intp, "i"), Bools: (np.bool_, "b")}

@@ -64,6 +64,7 @@ class Column:
     expects_new: bool = False  # so many categories came only once that new ones are ordinary
     range: list[float] | None = None  # the lowest and the highest number in training
     is_whole: bool = False  # none of those numbers had a fraction
+    usual: int = 0  # the code of the most frequent category
     form: Form = Form()
 
     @property

@@ -106,6 +106,7 @@ class Names:
         self.codes = {slot: _categories(column) for slot, column in enumerate(calculation.columns) if column.n_codes}
         self.may_be_empty = {slot for slot, column in enumerate(calculation.columns) if column.may_be_empty}
         self.classes = [label(each) for each in calculation.decision.classes]
+        self.target = printable(calculation.target)
         self._answers, self._layers = self._answer_names(), 0
         self._n_readers = Counter(slot for step in calculation.all_steps for slot in step.reads.tolist())
         for step in calculation.all_steps:
@@ -122,7 +123,7 @@ class Names:
         return name
 
     def _answer_names(self) -> dict[int, str]:
-        decision, target = self.calculation.decision, printable(self.calculation.target)
+        decision, target = self.calculation.decision, self.target
         if target in self._taken:
             target = f"predicted {target}"
         if decision.rule == "votes":

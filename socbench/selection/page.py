@@ -52,7 +52,7 @@ def _residuals(holdout: pd.DataFrame) -> Figure:
 
 def _confusion(holdout: pd.DataFrame) -> Table:
     classes = sorted({*holdout["actual"], *holdout["predicted"]})
-    counts = holdout.value_counts()
+    counts = holdout[["actual", "predicted"]].value_counts()
     if len(classes) > _MOST_CLASSES:
         mistakes = [[label(a), label(p), f"{n:,}"] for (a, p), n in counts.items() if a != p]
         return Table(

@@ -54,7 +54,7 @@ class Selection:
     calculation: Calculation
     models: dict[str, Scored]  # chosen, reference if it finished, most_accurate and constant
     choices: list[pd.Series]  # for each drop from 0 to 15 percent
-    holdout: pd.DataFrame  # actual and predicted, by the file's row numbers
+    holdout: pd.DataFrame  # actual, predicted and weight, by the file's row numbers
     giveaways: list[str]
     has_copies: bool
     surprises: list[Surprise]  # in the holdout
@@ -116,7 +116,7 @@ def search_table(
         calculation,
         _scored(search, partial(search.rebuild, X=X, y=y, shared=shared), X_held.table, y_held, held_groups),
         [search.choice(replace(search.limits_, max_drop=percent / 100)) for percent in range(16)],
-        pd.DataFrame({"actual": y_held, "predicted": calculation.predict_encoded(X_held.table)}),
+        pd.DataFrame({"actual": y_held, "predicted": calculation.predict_encoded(X_held.table), "weight": 1.0}),
         giveaways(table.X, table.y, task == "regression"),
         groups is not ordering.groups,
         [each for each in X_held.surprises if each.column.name in used],

@@ -129,6 +129,7 @@ def _category_column(name: str, cells: pd.Series) -> Column:
         may_be_empty=None in counts,
         tidies=True,
         stand_in=float(len(listed) if rare else listed.index(ranked[0])),
+        usual=next(listed.index(each) for each in ranked if each in listed),
         rare=sorted({checksum(each) for each in rare - {None}}),
         expects_new=sum(n == 1 for n in counts.values()) > _NEW_ONES_ARE_ORDINARY * len(cells),
     )

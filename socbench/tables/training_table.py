@@ -27,6 +27,9 @@ class Roles:
     target: str
     group: str | None = None
     time: str | None = None
+    weight: str | None = None
+    increasing: Sequence[str] = ()
+    decreasing: Sequence[str] = ()
     drop: Sequence[str] = ()
     keep: Sequence[str] = ()
     text: Sequence[str] = ()

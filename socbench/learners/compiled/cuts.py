@@ -81,8 +81,14 @@ def _merit(sides: Floats, side: int, width: int, kind: int, penalty: float, squa
 
 
 @inner
+def _rise(sides: Floats, width: int) -> float:
+    """Of the last output's mean, from the left side to the right."""
+    return float(sides[_RIGHT, width - 1] / sides[_RIGHT, 0] - sides[_LEFT, width - 1] / sides[_LEFT, 0])
+
+
+@inner
 def best_cut(
-    scratch: Scratch, n: int, width: int, kind: int, is_category: bool, plan: Plan, penalty: float
+    scratch: Scratch, n: int, width: int, kind: int, is_category: bool, sign: int, plan: Plan, penalty: float
 ) -> tuple[float, int, int, bool]:
     """Of the first n `keys`: the gain, how many of the `filled` bins go left, of how many, and whether gaps do."""
     histogram, filled, sides, square = scratch.histogram, scratch.filled, scratch.sides, scratch.square
@@ -112,6 +118,9 @@ def best_cut(
                         sides[_LEFT, s] = histogram[key, s] + with_gaps * histogram[GAP, s]
                         sides[_RIGHT, s] = sides[_BOTH, s] - sides[_LEFT, s]
                     if min(sides[_LEFT, 0], sides[_RIGHT, 0]) < plan.min_weight * (1 - 1e-9):
+                        continue
+                    # The last cut parts only the gaps from the numbers, and a gap is neither high nor low.
+                    if sign and place < n_filled - 1 and sign * _rise(sides, width) < 0:
                         continue
                     gain = -unsplit
                     for side in range(2):

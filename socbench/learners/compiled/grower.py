@@ -153,7 +153,8 @@ def _find_split(
             keys[i] = bins[rows[i]]
         if plan.random_cuts and not is_category:
             cut = _halve(scratch, n, _uniform(plan.seed, node, 2 + n_columns + column))
-        gain, n_left, n_filled, gaps_go_left = best_cut(scratch, n, width, kind, is_category, plan, penalty)
+        sign = cells.signs[column]
+        gain, n_left, n_filled, gaps_go_left = best_cut(scratch, n, width, kind, is_category, sign, plan, penalty)
         if is_category and plan.doubts_sets:
             by_chance = _CHANCE_GAIN * max(n_filled - 2, 0) * tree.errors[node, 0] / n_rows
             gain = max(gain - by_chance, _LAST_RESORT * gain)
@@ -185,7 +186,7 @@ def _noise_left(cells: Cells, plan: Plan, tree: Grown, node: int, scratch: Scrat
     for i in range(len(rows)):
         scratch.keys[i] = cells.bins[column, rows[i]]
     width, is_category = scratch.stats.shape[1], cells.is_category[column]
-    gain = best_cut(scratch, len(rows), width, kind, is_category, plan, 0.0)[0]
+    gain = best_cut(scratch, len(rows), width, kind, is_category, any_int(0), plan, 0.0)[0]
     spare_rows = tree.weight[node] - plan.terms - kind - 2
     return max((tree.errors[node, -1] - gain) / spare_rows, NEGLIGIBLE) if spare_rows > FEWEST_SPARE_ROWS else np.inf
 

@@ -16,7 +16,7 @@ def _record(kind: type, *fields: Any) -> Any:
 # Contiguous arrays, named by their kind and their number of dimensions.
 _F1, _F2, _S1, _S2 = float64[::1], float64[:, ::1], float32[::1], float32[:, ::1]
 _I1, _I2, _B1, _B2 = intp[::1], intp[:, ::1], uint8[::1], uint8[:, ::1]
-_CELLS = _record(Cells, _B2, boolean[::1], _F2)
+_CELLS = _record(Cells, _B2, boolean[::1], _F2, _I1)
 _PLAN = _record(Plan, *({int: intp, float: float64, bool: boolean}[kind] for kind in Plan.__annotations__.values()))
 _GROWN = _record(Grown, _I1, _I1, _I1, _I1, _I1, _F1, _F2, _I2, _F2, _I1, _I1, _B2, _I2, _F2, _F1)
 _SCRATCH = _record(Scratch, _F2, _B1, _F2, _I1, _F2, _F2, _I1)

@@ -31,6 +31,7 @@ class Cells(NamedTuple):
     bins: Bytes
     is_category: Bools
     x: Floats  # standardised, with a row for each sample
+    signs: Ints  # 1 or -1 where a cut must leave the last output higher, or lower, on its right. Not for lines.
 
 
 class Plan(NamedTuple):

@@ -82,7 +82,9 @@ def best_sum(
             while t < n_terms:
                 t = min(t + 1 + t // 2, n_terms) if t > 1 else 2
                 lowest, step = _bin_sums(x, rows, terms[:t], slopes[t - 1], sums, scratch.keys)
-                gain, n_left, _, _ = best_cut(scratch, n, width, any_int(SHARES), any_bool(False), plan, 0.0)
+                gain, n_left, _, _ = best_cut(
+                    scratch, n, width, any_int(SHARES), any_bool(False), any_int(0), plan, 0.0
+                )
                 worth = gain / t**price
                 if worth <= highest:
                     continue

@@ -85,7 +85,8 @@ def _change(network: Network, z: Floats) -> Floats:
 def _with_few_terms(x: Floats, values: Floats, missed: float) -> Floats:
     """The weights of the shortest sum that misses at most that share of the variance: a tree of one linear leaf."""
     x, values = x[:, :_SLOPED_ROWS], values[:_SLOPED_ROWS]
-    cells = Cells(np.zeros((0, len(values)), dtype=np.uint8), np.zeros(0, dtype=bool), np.ascontiguousarray(x.T))
+    no_bins, no_columns = np.zeros((0, len(values)), dtype=np.uint8), np.zeros(0, dtype=np.intp)
+    cells = Cells(no_bins, no_columns > 0, np.ascontiguousarray(x.T), signs=no_columns)
     leaf = Grower(cells).grow(values[None], np.ones(len(values)), Plan(0, 1, terms=_MOST_TERMS))
     terms = leaf.terms[0, : max(np.count_nonzero(leaf.errors[0] > missed * leaf.errors[0, 0]), 1)]
     terms, weights = terms[terms >= 0], np.zeros(len(x))

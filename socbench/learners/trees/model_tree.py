@@ -182,7 +182,8 @@ class LinearModelTreeRegressor(RegressorMixin, BaseEstimator):
             ridge=self.alpha,
             rejudges=len(regressors.columns) > 0,
         )
-        grown = Grower(Cells(binning.bins(X), no_codes > 0, regressors.x)).grow(regressors.y[None], weight, plan)
+        cells = Cells(binning.bins(X), no_codes > 0, regressors.x, signs=no_codes)
+        grown = Grower(cells).grow(regressors.y[None], weight, plan)
         right = np.where(grown.left < 0, -1, grown.left + 1)
         nodes = Nodes(ints([0]), grown.left, right, grown.column, _thresholds(grown, X))
         power = _POWERS[self.loss]

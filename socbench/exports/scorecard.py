@@ -1,0 +1,50 @@
+"""A scorecard as a table of points."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from socbench.calculation.arrays import Floats
+from socbench.calculation.calculation import Calculation
+from socbench.calculation.scorecard import Characteristic, Scorecard
+from socbench.calculation.steps import Sums
+from socbench.exports.wording import Names, figure
+from socbench.reporting.table import Table
+
+_POINTS_DIGITS, _RATE_DIGITS = 12, 3
+
+
+def scorecard_table(calculation: Calculation) -> Table:
+    """A row for each bin. A column's name stands only beside its first one."""
+    card, names = calculation.scorecard, Names(calculation)
+    assert card
+    tables = dict(sum_of_points(calculation, card).formulas.lookups(0))
+    rows = [row for each in card.characteristics for row in _rows(each, tables[each.coded], card, names)]
+    total = names.of[card.total]
+    if not (scaling := card.scaling):
+        headers = ["column", "bin", "add", "rows", f"mean {names.target}"]
+        return Table(f"{total} is the sum of one line for each column.", headers, rows)
+    event = names.classes[scaling.event]
+    note = (
+        f"At {scaling.base_score} points the odds against {event} are {scaling.base_odds} to 1. "
+        f"Every {scaling.points_to_double} points more double them."
+    )
+    headers = ["column", "bin", "points", "rows", f"rate of {event}"]
+    return Table(f"{total} is the sum of one line for each column.", headers, rows, note)
+
+
+def sum_of_points(calculation: Calculation, card: Scorecard) -> Sums:
+    return next(step for step in calculation.steps if isinstance(step, Sums) and card.total in step.outputs)
+
+
+def _rows(characteristic: Characteristic, points: Floats, card: Scorecard, names: Names) -> Iterator[list[str]]:
+    for number, (n_rows, rate) in enumerate(zip(characteristic.rows, characteristic.rates, strict=True)):
+        codes = np.flatnonzero(characteristic.bin_of_code == number)
+        shown_rate = f"{rate:.1%}" if card.scaling else figure(rate, max(_RATE_DIGITS, len(f"{abs(rate):.0f}")))
+        yield [
+            "" if number else names.of[characteristic.coded],
+            ", ".join(names.codes[characteristic.coded][code] for code in codes),
+            figure(points[codes[0]], _POINTS_DIGITS),
+            f"{n_rows:,}",
+            shown_rate if n_rows else "",
+        ]

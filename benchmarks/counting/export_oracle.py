@@ -15,9 +15,11 @@ from tempfile import TemporaryDirectory
 from types import FunctionType
 
 import numpy as np
+import pandas as pd
 import pytest
 
 CALL_PRICES = {"_exp": 1, "_log": 1, "_log1p": 2, "_expm1": 2, "math.tanh": 9, "_square": 1, "_sqrt": 1, "abs": 1}
+_CALENDAR_CELL = re.compile(r"(?m)^/\* row\[\d+\] .(\w+) of .*: of the date of row\[(\d+)\] in UTC, (.*) \*/$")
 # The compiler wants a place for each new node, and any will do.
 _AT = {"lineno": 1, "col_offset": 0}
 
@@ -151,18 +153,34 @@ def _codes(legend):
 
 def c_rows(source, rows):
     """Raw rows as doubles, with the categories' codes taken from the legend. An array of doubles has them already."""
+    parts = [_calendar_codes(rows, *each) for each in _CALENDAR_CELL.findall(source)]
     if isinstance(rows, np.ndarray) and rows.dtype == float:
-        return np.ascontiguousarray(rows)
-    legends = re.findall(r"(?m)^/\* row\[\d+\] (?:'.*?'|\".*?\"): (.*) \*/$", source)
+        return np.ascontiguousarray(np.column_stack([rows, *parts]))
+    legends = re.findall(r"(?m)^/\* row\[\d+\] (?:'.*?'|\".*?\"): (.*) \*/$", _CALENDAR_CELL.sub("", source))
 
     def number(cell, legend):
         is_empty = cell is None or cell != cell
         if not legend[0].isdigit():
-            return math.nan if is_empty or legend == "not used" else cell
+            if is_empty or legend == "not used":
+                return math.nan
+            return cell.timestamp() / 86_400 if isinstance(cell, pd.Timestamp) else cell
         codes = _codes(legend)
         return codes.get("empty" if is_empty else cell, codes.get("any other", -1))
 
-    return np.array([[number(*pair) for pair in zip(row, legends, strict=True)] for row in rows], dtype=float)
+    table = np.array([[number(*pair) for pair in zip(row, legends, strict=True)] for row in rows], dtype=float)
+    return np.column_stack([table, *parts])
+
+
+def _calendar_codes(rows, part, column, legend):
+    """A cell that the legend asks for, by pandas' calendar. A date that is a number is days since 1970."""
+    codes, found = _codes(legend), []
+    for cell in (row[int(column)] for row in rows):
+        if pd.isna(cell):
+            found.append(math.nan)
+            continue
+        date = cell if isinstance(cell, pd.Timestamp) else pd.Timestamp(round(cell * 86_400), unit="s")
+        found.append(codes[{"weekday": date.day_name(), "month": date.month_name(), "hour": f"{date.hour}:00"}[part]])
+    return found
 
 
 def run_c(source, rows, classes=None, name="predict"):

@@ -8,6 +8,7 @@ from socbench.calculation.decision import Decision
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.nodes import Nodes
 from socbench.calculation.schema import Column
+from socbench.calculation.scorecard import Scorecard
 from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import FUNCTIONS, OF_TWO_VALUES, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees, number_inputs
@@ -29,6 +30,8 @@ def check_calculation(calculation: Calculation) -> None:
     for step in calculation.steps:
         _check_step(step, n_codes)
     _check_decision(calculation.decision, calculation.steps, n_codes)
+    if calculation.scorecard:
+        _check_scorecard(calculation.scorecard, calculation)
     if probability := calculation.probability:
         for step in probability.steps:
             _check_step(step, n_codes)
@@ -38,6 +41,16 @@ def check_calculation(calculation: Calculation) -> None:
         is_read = np.isin(probability.scores, calculation.decision.scores)
         require((is_read | (probability.scores >= len(calculation.columns))).all(), "wrong probabilities")
         require(probability.positive in (0, 1) and probability.factor > 0, "wrong probabilities")
+
+
+def _check_scorecard(card: Scorecard, calculation: Calculation) -> None:
+    require(card.describes(calculation.steps, calculation.decision), "the scorecard does not match its tables")
+    require(all((each.rows >= 0).all() for each in card.characteristics), "the scorecard's rows are wrong")
+    if scaling := card.scaling:
+        is_of_a_class = scaling.event in range(len(calculation.decision.classes))
+        require(
+            is_of_a_class and min(scaling.base_odds, scaling.points_to_double) > 0, "the scorecard's odds are wrong"
+        )
 
 
 def _check_column(column: Column) -> None:
@@ -67,6 +80,7 @@ def _check_step(step: Step, n_codes: CodeCounts) -> None:
         shapes = [(1,), step.inputs.shape] if takes_constant else [(0,)]
         require(step.constants.shape in shapes, "a function has the wrong constants")
         require(step.function != "power" or step.constants.item() in range(_HIGHEST_POWER), "a power is wrong")
+        require(not step.n_codes or len(outputs) == 1, "a calendar part is wrong")
     elif isinstance(step, Bins):
         require(len(outputs) == step.edges.ndim == 1 and (np.diff(step.edges) >= 0).all(), "bins are out of order")
     elif isinstance(step, Sums):
@@ -78,7 +92,7 @@ def _check_step(step: Step, n_codes: CodeCounts) -> None:
         is_whole = len(outputs) == step.n_kept * (1 + step.table.shape[1])
         require(is_whole and step.n_kept <= len(step.inputs), "the wrong number of values is kept")
     _check_numbers(number_inputs(step), n_codes)
-    n_codes.update(dict.fromkeys(outputs, len(step.edges) + 1 if isinstance(step, Bins) else 0))
+    n_codes.update(dict.fromkeys(outputs, step.n_codes))
 
 
 def _check_formulas(formulas: Formulas, n: int, n_codes: CodeCounts) -> None:
@@ -143,6 +157,7 @@ def _check_decision(decision: Decision, steps: list[Step], n_codes: CodeCounts) 
         "votes": n == k * (k - 1) // 2 > 1,
     }
     require(is_sound[decision.rule], "the classes do not match the scores")
+    require(decision.rule == "threshold" or not decision.is_reversed, "only a threshold can be reversed")
     if decision.rule == "label":
         tree = steps[-1]
         is_plain = isinstance(tree, Trees) and tree.is_one_tree and tree.slopes is None and tree.bounds is None

@@ -19,14 +19,21 @@ class Decision:
     """What the `scores` mean.
 
     value: they are the prediction. label: the one score is a class's number, read from a leaf.
-    threshold: the second class if the one score is above `threshold`. largest: the first class with
-    the highest score. votes: one score for each pair of classes, where above 0 is a vote for the first.
+    threshold: the second class if the one score is above `threshold`, or the first if it `is_reversed`.
+    largest: the first class with the highest score.
+    votes: one score for each pair of classes, where above 0 is a vote for the first.
     """
 
     rule: Rule
     scores: Ints
     classes: list[Label]
     threshold: float = 0.0
+    is_reversed: bool = False
+
+    @property
+    def sides(self) -> tuple[int, int]:
+        """The number of the class up to the threshold, and of the one above it."""
+        return (1, 0) if self.is_reversed else (0, 1)
 
     @property
     def contests(self) -> tuple[Ints, Ints]:
@@ -44,7 +51,7 @@ class Decision:
         if self.rule == "label":
             return scores[:, 0].astype(np.intp)
         if self.rule == "threshold":
-            return (scores[:, 0] > self.threshold).astype(np.intp)
+            return ((scores[:, 0] > self.threshold) != self.is_reversed).astype(np.intp)
         if self.rule == "votes":
             first, second = np.eye(len(self.classes))[list(self.contests)]
             scores = (scores > 0) @ (first - second) + second.sum(axis=0)

@@ -25,6 +25,7 @@ _STORED_AS = {"formulas": "lines"}
 _LEFT_OUT_IF_UNUSED = {
     *("sum_index", "sums", "fallback", "operands", "absolute", "exact"),
     *("undivided", "is_code", "empty_if_absent", "is_whole", "usual", "scorecard"),
+    *("empty_apart", "is_reversed"),
 }
 # Each array's type, and the kinds of number that may stand for it. An empty list reads as floats.
 _ARRAYS: dict[Any, tuple[type, str]] = {Floats: (np.float64, "if"), Ints: (np.intp, "i"), Bools: (np.bool_, "b")}

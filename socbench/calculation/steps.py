@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
+from socbench.calculation.calendar import PARTS, Part
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.values import Values
 
@@ -36,6 +37,11 @@ class Step(ABC):
 
     @abstractmethod
     def size(self) -> int: ...
+
+    @property
+    def n_codes(self) -> int:
+        """Of a step that gives a code. It is 0 for plain numbers."""
+        return 0
 
     def keep(self, needed: Bools) -> "Step":
         """A step that gives at least the needed outputs."""
@@ -77,6 +83,10 @@ def _power(x: Floats, exponents: Floats) -> Floats:
     return result
 
 
+def _of_days(part: Part) -> Function:
+    return Function(lambda days, _: part.of(days), part.price)
+
+
 FUNCTIONS = {
     "fill": Function(lambda x, c: np.where(np.isnan(x), c, x), {"compare": 1, "branch": 1}, True),
     "empty_at": Function(lambda x, c: np.where(x == c, np.nan, x), {"compare": 1, "branch": 1}, True),
@@ -98,6 +108,7 @@ FUNCTIONS = {
     "log": Function(lambda x, _: np.log(x), {"exp or log": 1}),
     "expm1": Function(lambda x, _: np.expm1(np.minimum(x, HIGHEST_EXPONENT)), {"exp or log": 1, "add": 1}),
     "log1p": Function(lambda x, _: np.log1p(x), {"exp or log": 1, "add": 1}),
+    **{name: _of_days(part) for name, part in PARTS.items()},
 }
 # The functions that take a second value in place of their constant, with the word for their result.
 OF_TWO_VALUES = {"plus": "sum", "minus": "difference", "times": "product", "divided_by": "ratio", "at_least": "larger"}
@@ -107,7 +118,7 @@ OF_TWO_VALUES = {"plus": "sum", "minus": "difference", "times": "product", "divi
 class Map(Step):
     """One function on each input. `constants` has an entry for each, one for all, or none.
 
-    With `operands`, the value at the same place there stands for the constant.
+    With `operands`, the value at the same place there stands for the constant. A calendar part gives a code.
     """
 
     function: str
@@ -118,6 +129,10 @@ class Map(Step):
     @property
     def reads(self) -> Ints:
         return self.inputs if self.operands is None else np.concatenate([self.inputs, self.operands])
+
+    @property
+    def n_codes(self) -> int:
+        return PARTS[self.function].n_codes if self.function in PARTS else 0
 
     @property
     def price(self) -> Tally:
@@ -143,25 +158,36 @@ class Map(Step):
         return Map(self.outputs[needed], self.function, self.inputs[needed], constants, operands)
 
 
+def bin_codes(x: Floats, edges: Floats, empty_apart: bool) -> Floats:
+    """An empty value is beyond every edge."""
+    codes = np.searchsorted(edges, x)
+    return floats(codes + np.isnan(x) if empty_apart else codes)
+
+
 @dataclass(frozen=True, eq=False)
 class Bins(Step):
     """The code of a number's bin: how many of the ascending `edges` it exceeds. Found by halving."""
 
     source: int
     edges: Floats
+    empty_apart: bool = False  # an empty value has a code of its own, after the last bin's
+
+    @property
+    def n_codes(self) -> int:
+        return len(self.edges) + 1 + self.empty_apart
 
     @property
     def reads(self) -> Ints:
         # A column that was constant has one bin, whatever its value.
-        return ints([self.source] if len(self.edges) else [])
+        return ints([self.source] if self.n_codes > 1 else [])
 
     def run(self, values: Values) -> Floats:
-        if not len(self.edges):
+        if self.n_codes == 1:
             return np.zeros((values.n_rows, 1))
-        return np.searchsorted(self.edges, values.column(self.source))[:, None].astype(np.float64)
+        return bin_codes(values.column(self.source), self.edges, self.empty_apart)[:, None]
 
     def count(self) -> Tally:
-        levels = len(self.edges).bit_length()
+        levels = (self.n_codes - 1).bit_length()
         return Counter(compare=levels, branch=levels)
 
     def size(self) -> int:

@@ -258,7 +258,8 @@ class ExpressionWriter(Writer[L]):
         if decision.rule == "label":
             return self.picked(scores[0], results)
         if decision.rule == "threshold":
-            return self.cases([(self.compared(decision.scores[0], decision.threshold, False), results[1])], results[0])
+            below, above = (results[side] for side in decision.sides)
+            return self.cases([(self.compared(decision.scores[0], decision.threshold, False), above)], below)
         if decision.rule == "votes":
             votes: list[list[str]] = [[] for _ in results]
             for score, first, second in zip(scores, *decision.contests, strict=True):

@@ -2,9 +2,11 @@
 
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, ClassVar, NamedTuple
+
+from socbench.calculation.calendar import Part
 
 
 class Variable(NamedTuple):
@@ -96,6 +98,14 @@ class Procedural(Language, ABC):
             return self.array(list(map(str, values.astype(int).tolist()) if is_whole else map(self.number, values)))
         rows = ",\n".join(map(self.literal, values)).replace("\n", "\n    ")
         return f"{self.brackets[0]}\n    {rows}\n{self.brackets[1]}"
+
+
+def worked_through(part: Part, days: str, written: Callable[[str, str, float], str]) -> str:
+    """A calendar part as one expression. `written` takes an operation's name, the expression so far and a constant."""
+    for name, constant in part.operations:
+        days = written(name, days, constant)
+        days = f"({days})" if name == "plus" else days
+    return days
 
 
 SHARED_TEMPLATES = {"times": "{x} * {c}", "divided_by": "{x} / {c}", "plus": "{x} + {c}", "minus": "{x} - {c}"}

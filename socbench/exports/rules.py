@@ -12,6 +12,7 @@ from socbench.calculation.formulas import Formulas
 from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
+from socbench.exports.scorecard import scorecard_lines
 from socbench.exports.wording import TEMPLATES, Names, comparison, distance_term, figure, n_trees, plus
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
@@ -36,6 +37,8 @@ def rules_of(calculation: Calculation) -> Worksheet:
     conclusion = [*rules.decision(), f"Columns used: {', '.join(used[:_MOST_COLUMNS]) or 'none'}{more}."]
     if any(column.is_date and column.name in used for column in calculation.columns):
         conclusion.append("A date is the number of days since 1970-01-01.")
+    if any(isinstance(step, Map) and step.n_codes for step in calculation.steps):
+        conclusion.append("Weekdays, months and hours are those in UTC. A date without a zone is taken as it stands.")
     if is_large:
         conclusion.append("This is a summary. The exports hold the whole model.")
     split = ", ".join(f"{n:,} {kind}" for kind, n in kinds.items())
@@ -71,6 +74,9 @@ class _Rules:
 
     @step.register
     def _map(self, step: Map) -> Entries:
+        if step.n_codes:
+            # A calendar part's name says what it is, and whatever reads it lists its labels.
+            return
         for place, (source, result) in enumerate(zip(step.inputs.tolist(), step.outputs.tolist(), strict=True)):
             x, c = self.names.of[source], self.figure(step.constant(place))
             if step.operands is not None:
@@ -97,6 +103,10 @@ class _Rules:
 
     @step.register
     def _sums(self, step: Sums) -> Entries:
+        if (card := self.calculation.scorecard) and card.is_added_up_by(step):
+            # As one entry, which is never cut short: the table is what a scorecard is for.
+            yield Entry("\n".join(scorecard_lines(self.calculation)))
+            return
         for number, result in enumerate(step.outputs.tolist()):
             intercept = step.formulas.intercept(number) or 0.0
             yield from self._formula(f"{self.names.of[result]} = {self.figure(intercept)}", step.formulas, number, 0)
@@ -181,7 +191,8 @@ class _Rules:
         if decision.rule != "threshold":
             return []
         score, test = self.names.of[int(decision.scores[0])], comparison(decision.threshold, _DIGITS, False)
-        lines = [f"Predict {classes[1]} if {score} {test}, else {classes[0]}."]
+        below, above = decision.sides
+        lines = [f"Predict {classes[above]} if {score} {test}, else {classes[below]}."]
         if probability and self.names.decides_by_probability:
             formula = self.names.probability_formula(probability, score, _DIGITS)
             cutoff = self.names.cutoff(probability)

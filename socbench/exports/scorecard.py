@@ -1,24 +1,27 @@
 """A scorecard as a table of points."""
 
 from collections.abc import Iterator
+from textwrap import wrap
 
 import numpy as np
 
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.scorecard import Characteristic, Scorecard
-from socbench.calculation.steps import Sums
 from socbench.exports.wording import Names, figure
 from socbench.reporting.table import Table
 
 _POINTS_DIGITS, _RATE_DIGITS = 12, 3
+# A long list of categories is wrapped to fit a line, but keeps some room even beside long names.
+_WIDEST_LINE, _NARROWEST_BIN = 100, 30
+_GAP = "  "
 
 
 def scorecard_table(calculation: Calculation) -> Table:
     """A row for each bin. A column's name stands only beside its first one."""
     card, names = calculation.scorecard, Names(calculation)
     assert card
-    tables = dict(sum_of_points(calculation, card).formulas.lookups(0))
+    tables = card.points(calculation.steps)
     rows = [row for each in card.characteristics for row in _rows(each, tables[each.coded], card, names)]
     total = names.of[card.total]
     if not (scaling := card.scaling):
@@ -33,8 +36,21 @@ def scorecard_table(calculation: Calculation) -> Table:
     return Table(f"{total} is the sum of one line for each column.", headers, rows, note)
 
 
-def sum_of_points(calculation: Calculation, card: Scorecard) -> Sums:
-    return next(step for step in calculation.steps if isinstance(step, Sums) and card.total in step.outputs)
+def scorecard_lines(calculation: Calculation) -> Iterator[str]:
+    """The table as text, with its words to the left and its numbers to the right."""
+    table = scorecard_table(calculation)
+    rows = [table.headers, *table.rows]
+    name_width, bin_width, *widths = (max(map(len, cells)) for cells in zip(*rows, strict=True))
+    room = _WIDEST_LINE - sum(width + len(_GAP) for width in (name_width, *widths))
+    bin_width = min(bin_width, max(room, _NARROWEST_BIN))
+    yield table.title
+    for name, members, *numbers in rows:
+        first, *rest = wrap(members, bin_width, break_on_hyphens=False) or [""]
+        cells = [name.ljust(name_width), first.ljust(bin_width), *map(str.rjust, numbers, widths)]
+        yield _GAP.join(cells).rstrip()
+        yield from (" " * name_width + _GAP + line for line in rest)
+    if table.note:
+        yield table.note
 
 
 def _rows(characteristic: Characteristic, points: Floats, card: Scorecard, names: Names) -> Iterator[list[str]]:

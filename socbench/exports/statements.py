@@ -137,7 +137,8 @@ class StatementWriter(Writer[P]):
         return self.language.declare(self.places[int(slot)][0], "").removesuffix(" = ")
 
     def write_map(self, step: Map, name: str) -> None:
-        if step.operands is None and len(step.constants) <= 1 and (array := self._whole_array(step.inputs)):
+        is_alike = step.operands is None and len(step.constants) <= 1 and not step.n_codes
+        if is_alike and (array := self._whole_array(step.inputs)):
             self.new_array(name, step.outputs)
             with self.loop("j", 0, len(step.outputs)):
                 constant = self.language.number(step.constant(0))

@@ -1,5 +1,6 @@
 """The words and the printed numbers that a model's rules and a row's worksheet share."""
 
+import math
 from collections import Counter
 from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from typing import Any
@@ -8,6 +9,7 @@ import numpy as np
 
 from socbench.calculation.arrays import LARGEST
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.calendar import PARTS
 from socbench.calculation.decision import Probability
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.schema import Column
@@ -24,6 +26,8 @@ TEMPLATES = {
     "empty_within": "({x}, or empty if that is within {c} of 0)",
     "abs": "|{x}|",
     "floor": "floor({x})",
+    "quotient": "floor({x} / {c})",
+    "remainder": "{x} mod {c}",
     "sqrt": "sqrt({x})",
     "at_least": "max({x}, {c})",
     "at_most": "min({x}, {c})",
@@ -105,6 +109,7 @@ class Names:
         self.of = {slot: self._unique(printable(column.name)) for slot, column in enumerate(calculation.columns)}
         self.codes = {slot: _categories(column) for slot, column in enumerate(calculation.columns) if column.n_codes}
         self.may_be_empty = {slot for slot, column in enumerate(calculation.columns) if column.may_be_empty}
+        self._whole = {slot for slot, column in enumerate(calculation.columns) if column.is_whole}
         self.classes = [label(each) for each in calculation.decision.classes]
         self.target = printable(calculation.target)
         self._answers, self._layers = self._answer_names(), 0
@@ -140,9 +145,7 @@ class Names:
         outputs = step.outputs.tolist()
         self.of.update((slot, self._answers[slot]) for slot in outputs if slot in self._answers)
         if isinstance(step, Map) and step.operands is None:
-            for source, result in zip(step.inputs.tolist(), outputs, strict=True):
-                if result not in self.of:
-                    self.of[result] = self._mapped_name(step.function, source)
+            self._name_mapped(step)
         elif isinstance(step, Smallest):
             self._layers += 1
             for place, slot in enumerate(outputs):
@@ -152,7 +155,7 @@ class Names:
         elif isinstance(step, Bins):
             # A bin is shown as a range of its source, so it is no new value to the reader.
             self.of[outputs[0]] = self.of.get(step.source) or self._unique("constant")
-            self.codes[outputs[0]] = [_interval(step, code) for code in range(len(step.edges) + 1)]
+            self.codes[outputs[0]] = _bin_names(step, step.source in self._whole)
         else:
             self._layers += 1
             kind = "distance" if isinstance(step, Sums) and step.formulas.are_distances else "sum"
@@ -166,8 +169,19 @@ class Names:
                 if step.function.startswith("empty") or not self.may_be_empty.isdisjoint(sources):
                     self.may_be_empty.add(result)
 
+    def _name_mapped(self, step: Map) -> None:
+        for place, (source, result) in enumerate(zip(step.inputs.tolist(), step.outputs.tolist(), strict=True)):
+            if result not in self.of:
+                self.of[result] = self._mapped_name(step.function, source)
+            if step.function in PARTS:
+                self.codes[result] = PARTS[step.function].labels
+            elif step.function == "fill" and source in self._whole and step.constant(place).is_integer():
+                self._whole.add(result)
+
     def _mapped_name(self, function: str, source: int) -> str:
         name = self.of[source]
+        if function in PARTS:
+            return self._unique(f"{function} of {name}")
         if function == "fill":
             # Where nothing else reads the value, the filled one simply takes its place.
             return name if self._n_readers[source] == 1 else self._unique(f"filled {name}")
@@ -222,7 +236,16 @@ def _categories(column: Column) -> list[str]:
     return [*names, "any other"] if column.takes_others else names
 
 
-def _interval(step: Bins, code: int) -> str:
+def _bin_names(step: Bins, is_whole: bool) -> list[str]:
+    names = [_interval(step, code, is_whole) for code in range(len(step.edges) + 1)]
+    return [*names, "empty"] if step.empty_apart else names
+
+
+def _interval(step: Bins, code: int, is_whole: bool) -> str:
+    if is_whole and 0 < code < len(step.edges):
+        highest = math.floor(step.edges[code])
+        if highest - math.floor(step.edges[code - 1]) == 1:
+            return str(highest)
     above = [comparison(step.edges[code - 1], 7, False)] if code else []
     below = [comparison(step.edges[code], 7, True)] if code < len(step.edges) else []
-    return " and ".join(above + below) or "any value"
+    return " and ".join(above + below) or ("any number" if step.empty_apart else "any value")

@@ -1,13 +1,14 @@
 """One prediction, step by step. Each printed result is worked out from the printed numbers before it."""
 
 from functools import singledispatchmethod
-from math import isnan
+from math import isclose, isnan
 from typing import Any
 
 import numpy as np
 
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.calendar import PARTS
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.rows import in_pandas
 from socbench.calculation.smallest import Smallest
@@ -15,6 +16,7 @@ from socbench.calculation.steps import FUNCTIONS, Bins, Map, Step, Sums
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
 from socbench.errors import InputError
+from socbench.exports.language import worked_through
 from socbench.exports.wording import (
     TEMPLATES,
     Names,
@@ -33,6 +35,8 @@ _SMALL, _LONG, _SHOWN = 600, 60, 10
 # If that still leaves more than _SMALL lines, only these are shown.
 _FIRST_LINES, _LAST_LINES = 100, 20
 _ANSWER_DIGITS = 5
+# Two probabilities that are nearer than this differ only by rounding.
+_SAME_SHARE = 1e-9
 
 
 def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
@@ -86,6 +90,8 @@ def _probabilities(work: "_Work", table: Floats) -> list[str]:
         likeliest = np.argsort(-shares, kind="stable")[:5]
         return ["Probabilities: " + ", ".join(f"{classes[k]} {figure(shares[k], 4)}" for k in likeliest)]
     result = figure(shares[probability.positive], 4)
+    if from_points := _probability_from_points(work, shares, probability.positive):
+        return from_points
     if not work.names.decides_by_probability:
         return [f"Probability of {classes[probability.positive]}: {result}."]
     if calculation.decision.rule == "threshold":
@@ -95,11 +101,30 @@ def _probabilities(work: "_Work", table: Floats) -> list[str]:
     return [f"Probability of {classes[probability.positive]}: {result}; the threshold is {cutoff}."]
 
 
+def _probability_from_points(work: "_Work", shares: Floats, positive: int) -> list[str]:
+    """Nothing, unless a scorecard's scaling gives these probabilities."""
+    card, classes = work.calculation.scorecard, work.names.classes
+    if not (card and (scaling := card.scaling)):
+        return []
+    odds = scaling.odds_at(work.values[card.total])
+    if not isclose(1 / (1 + odds), shares[scaling.event], abs_tol=_SAME_SHARE):
+        return []
+    doublings = f"({work.text(card.total)}{plus([str(-scaling.base_score)])}) / {scaling.points_to_double}"
+    shown = figure(odds, work.digits)
+    formula = f"{1 if positive == scaling.event else shown} / (1 + {shown})"
+    return [
+        f"Odds against {classes[scaling.event]}: {scaling.base_odds} × 2 ^ ({doublings}) = {shown} to 1.",
+        f"Probability of {classes[positive]}: {formula} = {figure(shares[positive], 4)}.",
+    ]
+
+
 class _Work:
     def __init__(self, calculation: Calculation, table: Floats, digits: int) -> None:
         self.calculation, self.digits, self.names = calculation, digits, Names(calculation)
         self.values: dict[int, float] = dict(enumerate(table[0].tolist()))
         self.is_small = calculation.count().total() <= _SMALL
+        # Rounded, the stand-in for an empty date could fall in another hour.
+        self._dates = {int(step.inputs[0]) for step in calculation.steps if isinstance(step, Map) and step.n_codes}
 
     def rounded(self, value: Any) -> float:
         return float(f"{value:.{self.digits}g}")
@@ -144,14 +169,17 @@ class _Work:
             x, c, name = self.values[source], self.rounded(step.constant(place)), self.names.of[result]
             if step.operands is not None:
                 c = self.values[int(step.operands[place])]
-            elif step.function.startswith("empty"):
+            elif step.function.startswith("empty") or result in self._dates:
                 c = step.constant(place)  # rounded, it would match other cells
             value = float(FUNCTIONS[step.function].run(np.array([x]), np.array([c]))[0])
-            self.values[result] = value if value == x else self.rounded(value)
+            self.values[result] = value if value == x or result in self._dates else self.rounded(value)
             if step.function == "fill":
                 before = self.names.of[source]
                 text = f"{before} is empty: use {_shown(c)}" if isnan(x) else f"{self.named(source)} is not empty"
                 text += "" if name == before else f", so {name} is {self.text(result)}"
+            elif step.function in PARTS:
+                formula = worked_through(PARTS[step.function], self.text(source), _on_days)
+                text = f"{name} = {formula} = {value:.0f}: {self.text(result)}"
             else:
                 shown = {"x": self.text(source), "c": _shown(c)}
                 if step.operands is not None:
@@ -170,11 +198,17 @@ class _Work:
 
     @_step.register
     def _bins(self, step: Bins) -> Entries:
-        low, high = 0, len(step.edges)
+        low, high = 0, step.n_codes - 1
         while low < high:
-            middle = (low + high) // 2
-            holds, digits = _compare(self.values[step.source], step.edges[middle])
-            yield Entry(f"{self.named(step.source)} {comparison(step.edges[middle], digits, holds)}", 2)
+            middle, x = (low + high) // 2, self.values[step.source]
+            if middle == len(step.edges):
+                holds = not isnan(x)
+                test = "is not empty" if holds else "is empty"
+            else:
+                holds, digits = _compare(x, step.edges[middle])
+                test = comparison(step.edges[middle], digits, holds or isnan(x))
+                test = f"is not {test}" if isnan(x) else test
+            yield Entry(f"{self.named(step.source)} {test}", 2)
             low, high = (low, middle) if holds else (middle + 1, high)
         self.values[int(step.outputs[0])] = low
 
@@ -273,7 +307,7 @@ class _Work:
         if decision.rule == "threshold":
             holds, digits = _compare(scores[0], decision.threshold)
             test = comparison(decision.threshold, digits, holds)
-            yield Entry(f"{self.named(decision.scores[0])} {test}: {classes[not holds]}", 1)
+            yield Entry(f"{self.named(decision.scores[0])} {test}: {classes[decision.sides[not holds]]}", 1)
         elif decision.rule == "votes":
             votes = np.bincount(np.where(scores > 0, *decision.contests), minlength=len(classes))
             tally = ", ".join(f"{name} {n}" for name, n in zip(classes, votes, strict=True))
@@ -281,6 +315,10 @@ class _Work:
             yield Entry(f"the most votes: {classes[votes.argmax()]}", len(classes) - 1)
         elif decision.rule == "largest":
             yield Entry(f"the highest score: {self.named(decision.scores[scores.argmax()])}", len(classes) - 1)
+
+
+def _on_days(operation: str, x: str, constant: float) -> str:
+    return TEMPLATES[operation].format(x=x, c=_shown(constant))
 
 
 def _compare(x: float, threshold: float) -> tuple[bool, int]:

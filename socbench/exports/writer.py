@@ -8,11 +8,12 @@ from typing import Generic, TypeVar
 
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.calendar import PARTS
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.smallest import Smallest
 from socbench.calculation.steps import Bins, Map, Step, Sums, needed_for
 from socbench.calculation.trees import Trees
-from socbench.exports.language import Language
+from socbench.exports.language import Language, worked_through
 
 L = TypeVar("L", bound=Language)
 
@@ -56,11 +57,12 @@ class Writer(ABC, Generic[L]):
             self.write_step(step, f"s{numbers[int(step.outputs[0])]}")
 
     def write_step(self, step: Step, name: str) -> None:
+        if step.n_codes:
+            self.n_codes[int(step.outputs[0])] = step.n_codes
         match step:
             case Map():
                 self.write_map(step, name)
             case Bins():
-                self.n_codes[int(step.outputs[0])] = len(step.edges) + 1
                 self.write_bins(step, name)
             case Sums():
                 self.write_sums(step, name)
@@ -80,19 +82,30 @@ class Writer(ABC, Generic[L]):
         return word if word == f"x{slot}" else f"x{slot}_{word}".rstrip("_")
 
     def mapped(self, step: Map, place: int) -> str:
+        if step.function in PARTS:
+            return self.calendar_part(step.function, self.value(step.inputs[place]))
         c = self.language.number(step.constant(place)) if step.operands is None else self.value(step.operands[place])
         x = self.value(step.inputs[place])
         return sum_of([x, c]) if step.function == "plus" else self.expression(step.function, x, c)
+
+    def calendar_part(self, name: str, days: str) -> str:
+        return self.expression("integer", worked_through(PARTS[name], days, self.on_days))
+
+    def on_days(self, operation: str, x: str, constant: float) -> str:
+        return self.expression(operation, x, self.language.number(constant))
 
     def bin_of(self, step: Bins) -> str:
         def halve(low: int, high: int) -> str:
             if low == high:
                 return str(low)
             middle = (low + high) // 2
+            # An empty value fails every test before this one.
+            if middle == len(step.edges):
+                return self.choice(self.expression("is_empty", self.value(step.source)), str(high), halve(low, middle))
             test = self.compared(step.source, step.edges[middle], at_most=True)
             return self.choice(test, halve(low, middle), halve(middle + 1, high))
 
-        return halve(0, len(step.edges))
+        return halve(0, step.n_codes - 1)
 
     def choice(self, test: str, yes: str, no: str) -> str:
         return f"({self.expression('choose', test, yes=yes, no=no)})"
@@ -145,9 +158,12 @@ class Writer(ABC, Generic[L]):
     def is_second_class(self) -> str:
         """The test of a decision by a threshold."""
         decision = self.calculation.decision
-        at_least = math.nextafter(decision.threshold, math.inf) + 0.0
-        tests = f"> {self.language.number(decision.threshold)}", f">= {self.language.number(at_least)}"
-        return f"{self.value(decision.scores[0])} {min(tests, key=len)}"
+        score, limit = self.value(decision.scores[0]), self.language.number(decision.threshold)
+        following = self.language.number(math.nextafter(decision.threshold, math.inf) + 0.0)
+        # Where the next number is clearly shorter, that is the one that was meant.
+        if len(following) + 1 < len(limit):
+            return f"{score} {'<' if decision.is_reversed else '>='} {following}"
+        return f"{score} {'<=' if decision.is_reversed else '>'} {limit}"
 
 
 def _negated(number: str) -> str:

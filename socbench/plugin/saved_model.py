@@ -51,7 +51,8 @@ class SavedClassifier(ClassifierMixin, SavedModel):
         """What ranks the rows where there are no probabilities, as in a linear SVM."""
         decision = self.calculation.decision
         scores = replace(self.calculation, decision=Decision("value", decision.scores, []))
-        return scores.predict(X) - decision.threshold
+        excess = scores.predict(X) - decision.threshold
+        return -excess if decision.is_reversed else excess
 
 
 def as_estimator(calculation: Calculation, y: Any) -> SavedModel:

@@ -186,6 +186,7 @@ def _deciding_by(outcome: Outcome, probability: bool) -> Outcome:
         scores=probability_scores_of(outcome) if probability else decision_function_of(outcome),
         probability_scores=None if probability else lambda: probability_scores_of(outcome),
         decision_function=lambda: decision_function_of(outcome),
+        is_reversed=False,
     )
 
 

@@ -46,14 +46,14 @@ class Agreement(NamedTuple):
 def agrees(program: Program, table: Floats) -> Bools:
     """For each row. One that the model has no answer for agrees if the C has none either."""
     model, whole = program.calculation, program.whole
-    expected = _answers(model, table)
+    expected, cells = _answers(model, table), program.date_parts.added_to(table)
     if whole:
-        found = _answers(whole.calculation, whole.quantized(table)) / (
+        found = _answers(whole.calculation, whole.quantized(cells)) / (
             1 if model.decision.classes else whole.answer_per
         )
     else:
         is_float = program.language.precision == "float"
-        found = _answers(program.writer.calculation, table, np.float32 if is_float else np.float64)
+        found = _answers(program.writer.calculation, cells, np.float32 if is_float else np.float64)
     known = np.ma.masked_invalid(expected)
     reach = np.maximum(np.ma.ptp(known, axis=0), _LEAST_RANGE * abs(known).max(axis=0)).filled(0)
     allowed = 0 if model.decision.classes else TOLERANCE * reach

@@ -146,11 +146,13 @@ class FixedWriter(CWriter):
                 self._store(step, "(int32_t)x * y", " || ".join(f"{v} == {self._empty(step.inputs)}" for v in "xy"))
 
     def write_bins(self, step: Bins, name: str) -> None:
-        if not len(step.edges):
-            self._store(step, "0")
-            return
-        edges = self.constant("EDGES", ints(step.edges), "int16_t")
-        self._store(step, f"{self.language.own_name('rank')}({self.value(step.source)}, {edges}, {len(step.edges)})")
+        code = "0"
+        if len(step.edges):
+            edges = self.constant("EDGES", ints(step.edges), "int16_t")
+            code = f"{self.language.own_name('rank')}({self.value(step.source)}, {edges}, {len(step.edges)})"
+        if step.empty_apart:
+            code = f"{self.value(step.source)} == {self._empty(step.reads)} ? {step.n_codes - 1} : {code}"
+        self._store(step, code)
 
     def write_sums(self, step: Sums, name: str) -> None:
         formulas, code = step.formulas, self.code

@@ -52,6 +52,11 @@ static int @_is_code($total x, $index n) { return x >= 0 && x < n && x == ($inde
 
 static $total @_square($total x) { return x * x; }
 
+static $total @_remainder($total x, $total divisor) {
+    const $total rest = fmod$f(x, divisor);
+    return rest > 0 ? rest : rest < 0 ? rest + divisor : 0;
+}
+
 static $total @_exp($total x) { return exp$f(x > $highest ? $highest : x); }
 
 static $total @_expm1($total x) {

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
+from socbench.exports.c.date_parts import DateParts
 from socbench.exports.c.dialect import INT_MAX, C, Precision, without_comments
 from socbench.exports.c.fixed import FixedWriter
 from socbench.exports.c.floating import FloatingWriter
@@ -47,12 +48,14 @@ class Program:
         self.calculation, self.table = calculation, table
         most_codes = max((column.n_codes for column in calculation.columns), default=0)
         self.language = C(name, precision, is_large=max(calculation.size(), most_codes) > INT_MAX)
-        self.whole = in_whole_numbers(calculation, table) if precision == "fixed" else None
+        self.date_parts = DateParts(calculation, apart=precision != "double")
+        of_cells, cells = self.date_parts.calculation, None if table is None else self.date_parts.added_to(table)
+        self.whole = in_whole_numbers(of_cells, cells) if precision == "fixed" else None
         self.writer: CWriter
         if self.whole:
             self.writer = FixedWriter(self.whole, self.language)
         else:
-            own = in_single_precision(calculation) if precision == "float" else calculation
+            own = in_single_precision(of_cells) if precision == "float" else of_cells
             self.writer = FloatingWriter(own, self.language)
 
     @cached_property
@@ -150,14 +153,14 @@ class Program:
         if others := [text for name, text in parts.items() if name not in on_an_avr]:
             body += ["#ifndef __AVR__ /* It could not read tables as large as these. */", *others, "#endif"]
         includes = "#include <stdint.h>" if self.whole else "#include <math.h>\n#include <stdint.h>"
-        head = [legend(self.calculation, language, self.whole), includes, *self._cautions(), self._constants()]
+        head = [self._legend(), includes, *self._cautions(), self._constants()]
         return "\n\n".join(filter(None, [*head, macros(language, used), self._declarations(), *body])) + "\n"
 
     def header(self) -> str:
         language, guard = self.language, self.language.own_name("H")
         declarations = "\n".join(f"{language.comment(each.summary)}\n{each.head};" for each in self.functions)
         sections = [
-            legend(self.calculation, language, self.whole),
+            self._legend(),
             f"#ifndef {guard}\n#define {guard}",
             "#include <stdint.h>" if self.whole else "",
             self._constants(),
@@ -168,13 +171,16 @@ class Program:
         ]
         return "\n\n".join(filter(None, sections)) + "\n"
 
+    def _legend(self) -> str:
+        return legend(self.calculation, self.date_parts, self.language, self.whole)
+
     def _declarations(self) -> str:
         """For a build that insists on prototypes."""
         return "\n".join(f"{each.head};" for each in self.functions)
 
     def _constants(self) -> str:
         decision = self.calculation.decision
-        constants: dict[str, object] = {"COLUMNS": len(self.calculation.columns)}
+        constants: dict[str, object] = {"COLUMNS": len(self.writer.calculation.columns)}
         constants |= {"CLASSES": len(decision.classes)} if decision.classes else {"OUTPUTS": len(decision.scores)}
         if self.whole:
             per = self.whole.answer_per

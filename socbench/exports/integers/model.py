@@ -64,7 +64,7 @@ def in_whole_numbers(calculation: Calculation, table: Floats | None) -> WholeMod
         scores = slots_of(redone.shares(real))
         more = [step for step in redone.needed_for(scores) if step not in steps]
         probability = replace(real, link="share", scores=scores, factor=1 / CERTAIN, steps=more)
-    whole = replace(calculation, steps=steps, decision=decision, probability=probability)
+    whole = replace(calculation, steps=steps, decision=decision, probability=probability, scorecard=None)
     return WholeModel(whole, cells, redone.workings.values, redone.workings.stores, per)
 
 
@@ -140,19 +140,21 @@ class _Redone:
 
     def _bins(self, step: Bins) -> list[Whole]:
         source, edges = 0, step.edges
-        if len(edges):
+        empty_apart = step.empty_apart and self.held[step.source].may_be_empty
+        if len(edges) or empty_apart:
             value = self.held[step.source]
-            # An empty value is in the last bin.
-            beyond = max(value.ends[1], edges[-1]) + (value.ends[1] - value.ends[0] or 1.0)
-            [value] = whole_map(self.workings, "fill", [value], [beyond])
+            if not empty_apart:
+                # An empty value is in the last bin.
+                beyond = max(value.ends[1], edges[-1]) + (value.ends[1] - value.ends[0] or 1.0)
+                [value] = whole_map(self.workings, "fill", [value], [beyond])
             # As for a split, a cell is compared where it is.
             if self.workings.store(value) != "row" or value.per < 0:
                 [value] = self.workings.ready([value])
             limits = self.workings.limits(step.source, value, edges)
             source, edges = value.slot, np.where(limits < value.low, -NARROW - 2, limits)
             edges = np.where(limits >= value.high, NARROW + 1, edges)
-        results = self.workings.new(1.0, 0.0, [0], len(edges), False)
-        self.workings.steps.append(Bins(slots_of(results), source, edges))
+        results = self.workings.new(1.0, 0.0, [0], step.n_codes - 1, False)
+        self.workings.steps.append(Bins(slots_of(results), source, edges, empty_apart))
         return results
 
     def _smallest(self, step: Smallest) -> list[Whole]:

@@ -6,11 +6,12 @@ from itertools import accumulate
 
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.calendar import PARTS
 from socbench.calculation.schema import Column, Label
 from socbench.calculation.steps import HIGHEST_EXPONENT, Map
 from socbench.errors import InputError
 from socbench.exports.expressions import BEYOND_ALL, LOG_OF_ZERO, MARK, ExpressionWriter, references
-from socbench.exports.language import SHARED_TEMPLATES, Language
+from socbench.exports.language import SHARED_TEMPLATES, Language, worked_through
 from socbench.exports.spellings import OTHER_SPACES, holds_numbers, spelled, with_single_spaces
 from socbench.exports.sql.dates import days_of
 from socbench.exports.sql.steps import LINE, indented, query_in_steps
@@ -33,6 +34,10 @@ class Sql(Language):
         "fill": "COALESCE({x}, {c})",
         "empty_at": "NULLIF({x}, {c})",
         "empty_within": "CASE WHEN ABS({x}) > {c} THEN {x} END",
+        "is_empty": "{x} IS NULL",
+        "quotient": "FLOOR({x} / {c})",
+        # The engines' own remainders differ in their sign, and in whether they take fractions.
+        "remainder": "({x} - {c} * FLOOR({x} / {c}))",
         "at_least": "CASE WHEN {x} < {c} THEN {c} ELSE {x} END",
         "at_most": "CASE WHEN {x} > {c} THEN {c} ELSE {x} END",
         "relu": "CASE WHEN {x} < 0 THEN 0 ELSE {x} END",
@@ -132,6 +137,16 @@ class SqlWriter(ExpressionWriter[Sql]):
         if code is None:
             return "NULL"
         return quoted(self._named[slot][code]) if slot in self._named else str(code)
+
+    def calendar_part(self, name: str, days: str) -> str:
+        def written(operation: str, x: str, constant: float) -> str:
+            # A remainder reads its value twice.
+            return self.on_days(
+                operation, self.define(f"{name}, so far", x) if operation == "remainder" else x, constant
+            )
+
+        # SQLite would divide the stand-in for an empty date as a whole number.
+        return worked_through(PARTS[name], self.expression("real", days), written)
 
     def lookup(self, table: Floats, slot: int) -> str:
         entries = [(self._code(slot, code), self.language.number(each)) for code, each in enumerate(table) if each]

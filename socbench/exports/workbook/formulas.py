@@ -18,6 +18,7 @@ from socbench.exports.spellings import OTHER_SPACES, holds_numbers, spelled, wit
 TABLES = "Tables"
 # A spreadsheet's number for 1970-01-01.
 EPOCH = 25_569
+_MILLISECONDS_IN_A_DAY = 86_400_000
 
 
 class Spreadsheet(Language):
@@ -33,6 +34,9 @@ class Spreadsheet(Language):
         "power": "{x} ^ {c}",
         "square": "({x}) ^ 2",
         "floor": "INT({x})",
+        "quotient": "INT({x} / {c})",
+        "remainder": "MOD({x}, {c})",
+        "is_empty": "ISERROR({x})",
         "exp": f"EXP(MIN({{x}}, {HIGHEST_EXPONENT:g}))",
         "expm1": f"EXP(MIN({{x}}, {HIGHEST_EXPONENT:g})) - 1",
         "sigmoid": f"1 / (1 + EXP(MIN(-{{x}}, {HIGHEST_EXPONENT:g})))",
@@ -40,6 +44,7 @@ class Spreadsheet(Language):
         "log1p": f"IF({{x}} = -1, {LOG_OF_ZERO:G}, LN(1 + {{x}}))",
         **{name: name.upper() + "({x})" for name in ("abs", "sqrt", "tanh")},
         "real": "{x}",
+        "integer": "{x}",
         "not": "NOT({x})",
     }
 
@@ -113,6 +118,10 @@ class SheetWriter(ExpressionWriter[Spreadsheet]):
             spaced = f'SUBSTITUTE({spaced}, "{space}", " ")'
         tidied = found(f"LOWER(TRIM({spaced}))", f"{name}, tidied", dict(loose.items()), if_new)
         return found(f'{cell} & ""', name, dict(exact.items()), tidied)
+
+    def calendar_part(self, name: str, days: str) -> str:
+        # A cell counts its days from 1900, so a full hour has other last bits than the model's, and can fall short.
+        return super().calendar_part(name, f"ROUND({days} * {_MILLISECONDS_IN_A_DAY}, 0) / {_MILLISECONDS_IN_A_DAY}")
 
     def lookup(self, table: Floats, slot: int) -> str:
         _, entries = self.ranges_of(Table((self.names.of[slot], "adds"), self.names.codes[slot], table.tolist()))

@@ -27,7 +27,8 @@ def class_number(build: Builder, outcome: Outcome) -> Lookup:
     if n_classes == 1:
         return build.bins(constant(build, 0.0), [])
     if len(scores) == 1:
-        return build.bins(scores[0], [outcome.threshold])
+        is_above = build.bins(scores[0], [outcome.threshold])
+        return is_above.mapped(lambda side: 1 - side) if outcome.is_reversed else is_above
     if outcome.votes:
         scores = votes_of_contests(build, outcome)
     _, [number] = build.smallest(build.scale(scores, multiply=-1), 1, np.arange(n_classes))

@@ -10,7 +10,8 @@ from socbench.calculation.arrays import Bools, Floats, Ints, floats, ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.decision import Decision, Link, Probability, Rule
 from socbench.calculation.schema import Column, Label
-from socbench.calculation.steps import Map, Step, needed_for
+from socbench.calculation.scorecard import Scorecard
+from socbench.calculation.steps import Bins, Map, Step, needed_for
 from socbench.calculation.trees import Trees, number_inputs
 from socbench.calculation.values import Values
 from socbench.errors import UnsupportedModelError
@@ -33,6 +34,9 @@ class Outcome:
     # Where they are not the `scores`. As functions, since only some callers need them and their work is counted.
     probability_scores: Callable[[], Features] | None = None
     decision_function: Callable[[], Features] | None = None
+    # Both functions are then needed, since they must rise with the second class.
+    is_reversed: bool = False
+    scorecard: Scorecard | None = None  # kept only if the finished calculation still decides by it
 
 
 def plain_labels(labels: Any, what: str = "label") -> list[Label]:
@@ -87,7 +91,9 @@ def _closed(build: Builder, outcome: Outcome, named: bool) -> Calculation:
         undivided = outcome.undivided and len(scores) > 1
         probability = Probability(outcome.link, scores, outcome.factor, further, outcome.positive, undivided)
     all_steps = steps + (probability.steps if probability else [])
-    return Calculation(_columns(build, all_steps, decision.scores), named, steps, decision, probability)
+    columns = _columns(build, all_steps, decision.scores)
+    card = outcome.scorecard if outcome.scorecard and outcome.scorecard.describes(steps, decision) else None
+    return Calculation(columns, named, steps, decision, probability, scorecard=card)
 
 
 def _decide(build: Builder, outcome: Outcome, scores: Ints) -> Decision:
@@ -95,7 +101,7 @@ def _decide(build: Builder, outcome: Outcome, scores: Ints) -> Decision:
     if len(classes) == 1:
         return Decision("label", build.compute(add_constant(build, [0])), classes)
     rule: Rule = "value" if not classes else "votes" if outcome.votes else "largest" if len(scores) > 1 else "threshold"
-    decision = Decision(rule, scores, classes, float(outcome.threshold))
+    decision = Decision(rule, scores, classes, float(outcome.threshold), outcome.is_reversed)
     tree = build.producer(scores.tolist())
     if not (classes and isinstance(tree, Trees) and tree.is_one_tree and tree.slopes is None):
         return decision
@@ -104,7 +110,7 @@ def _decide(build: Builder, outcome: Outcome, scores: Ints) -> Decision:
     if not build.fold:
         build.steps.remove(tree)
     build.add(labels.simplified() if build.fold else labels)
-    return replace(decision, rule="label", scores=labels.outputs)
+    return replace(decision, rule="label", scores=labels.outputs, is_reversed=False)
 
 
 def _reads_a_column(steps: list[Step], scores: Ints, n_columns: int) -> bool:
@@ -117,7 +123,7 @@ def _constant(build: Builder, steps: list[Step], decision: Decision) -> Decision
         values.put(step.outputs, step.run(values))
     answer: Floats = values.take(decision.scores)
     if decision.classes:
-        answer, decision = floats(decision.class_numbers(answer)), replace(decision, rule="label")
+        answer, decision = floats(decision.class_numbers(answer)), replace(decision, rule="label", is_reversed=False)
     return replace(decision, scores=build.compute(add_constant(build, answer)))
 
 
@@ -144,7 +150,9 @@ def _columns(build: Builder, steps: list[Step], scores: Ints) -> list[Column]:
 
 def _strict_inputs(step: Step, numbers: Ints, never_empty: Bools) -> Ints:
     """The inputs for which a step has no rule if they are empty."""
-    if isinstance(step, Map):
+    if isinstance(step, Bins) and step.empty_apart:
+        return ints([])
+    if isinstance(step, Map) and not step.n_codes:
         passed_on = step.reads.reshape(-1, len(step.outputs))[:, never_empty[step.outputs]]
         return ints([]) if step.function == "fill" else passed_on.ravel()
     if isinstance(step, Trees) and step.nodes.empty_left is not None:

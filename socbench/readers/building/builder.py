@@ -7,10 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from socbench.calculation.arrays import Floats, floats, ints
+from socbench.calculation.calendar import PARTS
 from socbench.calculation.formulas import Formulas
 from socbench.calculation.schema import Column, Label
 from socbench.calculation.smallest import Smallest
-from socbench.calculation.steps import FUNCTIONS, Bins, Map, Sums
+from socbench.calculation.steps import FUNCTIONS, Bins, Map, Sums, bin_codes
 from socbench.errors import UnsupportedModelError
 from socbench.readers.building.categories import for_both
 from socbench.readers.building.features import Feature, Lookup, Number, before_scaling
@@ -40,6 +41,7 @@ class Builder(Work):
         self.inputs: Features = [Number(slot) for slot in range(len(names))]
         self.mixers: list[Mixer] = []
         self.is_sparse = False  # whether the pipeline holds the present features in a sparse matrix
+        self._calendar_parts: dict[tuple[int, str], Lookup] = {}
         # What is known of the raw columns.
         self.declared: dict[int, Column] = {}
         self.never_empty: set[int] = set()
@@ -165,16 +167,28 @@ class Builder(Work):
         outputs = self.add(Smallest(self.new_slots(k * (1 + table.shape[1])), slots, table))
         return [outputs[start : start + k] for start in range(0, len(outputs), k)]
 
-    def bins(self, feature: Feature, edges: Any) -> Lookup:
-        """The number of `edges` that the feature exceeds."""
+    def bins(self, feature: Feature, edges: Any, empty_apart: bool = False) -> Lookup:
+        """The number of `edges` that the feature exceeds. With `empty_apart`, an empty value has the next code."""
         edges = floats(edges)
         if isinstance(feature, Lookup):
-            return feature.mapped(lambda x: np.searchsorted(edges, x))
+            return feature.mapped(lambda x: bin_codes(x, edges, empty_apart))
         [feature] = self.comparable([feature.filled_among(edges)])
         if not self.count_only:
             edges = before_scaling([feature], np.zeros(len(edges), dtype=np.intp), edges)
-        [code] = self.add(Bins(self.new_slots(1), feature.slot, edges))
-        return Lookup.of(code.slot, np.arange(len(edges) + 1.0))
+        return self._coded(Bins(self.new_slots(1), feature.slot, edges, empty_apart))
+
+    def calendar_part(self, feature: Feature, part: str) -> Lookup:
+        """The code of one of `PARTS`, for a feature that holds days since 1970-01-01."""
+        if isinstance(feature, Lookup):
+            return feature.mapped(PARTS[part].of)
+        days = self.computed(feature).slot
+        if not self.fold or (days, part) not in self._calendar_parts:
+            self._calendar_parts[days, part] = self._coded(Map(self.new_slots(1), part, ints([days]), _NONE))
+        return self._calendar_parts[days, part]
+
+    def _coded(self, step: Bins | Map) -> Lookup:
+        [code] = self.add(step)
+        return Lookup.of(code.slot, np.arange(float(step.n_codes)))
 
     def linear(self, features: Features, weights: Any, bias: Any = None, *, sparse: bool = False) -> Features:
         """`weights @ features + bias`. With `sparse`, the zeros are no part of the model even when unfolded."""

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.arrays import Floats, Ints, ints
 from socbench.calculation.schema import Label
 from socbench.calculation.steps import Step, Tally, sigmoid
 
@@ -51,7 +51,7 @@ class Decision:
         if self.rule == "label":
             return scores[:, 0].astype(np.intp)
         if self.rule == "threshold":
-            return ((scores[:, 0] > self.threshold) != self.is_reversed).astype(np.intp)
+            return ints((scores[:, 0] > self.threshold) != self.is_reversed)
         if self.rule == "votes":
             first, second = np.eye(len(self.classes))[list(self.contests)]
             scores = (scores > 0) @ (first - second) + second.sum(axis=0)

@@ -10,7 +10,7 @@ from socbench.calculation.decision import Decision
 from socbench.calculation.steps import Map, Step, Sums
 
 # What may stand between the total and a predicted amount, in order: nothing, or the undoing of a log.
-_TO_AN_AMOUNT = ([], ["at_most", "exp"])
+_TO_AN_AMOUNT: tuple[list[str], ...] = ([], ["at_most", "exp"])
 
 
 @dataclass(frozen=True, eq=False)

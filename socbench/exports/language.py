@@ -102,9 +102,10 @@ class Procedural(Language, ABC):
 
 def worked_through(part: Part, days: str, written: Callable[[str, str, float], str]) -> str:
     """A calendar part as one expression. `written` takes an operation's name, the expression so far and a constant."""
+    is_open = False
     for name, constant in part.operations:
-        days = written(name, days, constant)
-        days = f"({days})" if name == "plus" else days
+        days = written(name, f"({days})" if is_open else days, constant)
+        is_open = name in ("plus", "remainder")
     return days
 
 

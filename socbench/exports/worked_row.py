@@ -92,7 +92,8 @@ def _probabilities(work: "_Work", table: Floats) -> list[str]:
     result = figure(shares[probability.positive], 4)
     if from_points := _probability_from_points(work, shares, probability.positive):
         return from_points
-    if not work.names.decides_by_probability:
+    # A constant model has no threshold.
+    if not (work.names.decides_by_probability and calculation.columns_read_by(calculation.all_steps)):
         return [f"Probability of {classes[probability.positive]}: {result}."]
     if calculation.decision.rule == "threshold":
         formula = work.names.probability_formula(probability, work.text(calculation.decision.scores[0]), work.digits)

@@ -100,6 +100,7 @@ _DOUBLE = {
     "log": Price(r"\b(logf?|_log1p)\(", 3006, bool),
     "log1p or expm1": Price(r"_log1p\(|_expm1\(", 1253, _distinct),
     "tanh": Price(r"\btanh", 177, bool),
+    "a calendar part": Price(r"_remainder\(", 2016, bool),
     "the largest": Price(r"_largest\(", 1747, bool),
     "the smallest": Price(r"_smallest\(", 457, bool),
 }

@@ -11,9 +11,9 @@ from socbench.calculation.document import FORMAT_VERSION, from_document, to_docu
 from socbench.errors import DisagreementWarning, InputError
 from socbench.exports.c.dialect import Precision
 from socbench.exports.python import python_source
+from socbench.exports.reasons import worksheet_with_reasons
 from socbench.exports.rules import rules_of
 from socbench.exports.sql.source import sql_source
-from socbench.exports.worked_row import worksheet_of
 from socbench.exports.worksheet import Worksheet
 from socbench.files import parse_versioned, write_atomically
 from socbench.readers.boosters.files import read_booster_file
@@ -57,10 +57,11 @@ def explain(model: Any, row: Any = None) -> Worksheet:
     """The model's rules or formula; or, for a row, the numbered steps that lead to its prediction.
 
     `row` is a Series, a dict, a one-row table, or a sequence in the order of the training columns.
-    The result's `operations` is the model's count, split by kind.
+    The result's `operations` is the model's count, split by kind. For a row of an additive model, its `reasons` are the
+    columns that moved the answer, each with its contribution, the largest first. Otherwise they are None.
     """
     calculation = calculation_of(model)
-    return rules_of(calculation) if row is None else worksheet_of(calculation, row)
+    return rules_of(calculation) if row is None else worksheet_with_reasons(calculation, row)
 
 
 def to_python(model: Any) -> str:

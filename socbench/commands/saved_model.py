@@ -5,17 +5,26 @@ from argparse import Namespace
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
+from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from socbench import counting
+from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
+from socbench.calculation.effects import Effects, effects_of
 from socbench.calculation.steps import Step
+from socbench.calculation.terms import NotAdditiveError
 from socbench.errors import InputError, RowError
+from socbench.exports.reasons import ranked_reasons, unit_of
 from socbench.reporting.table import spreadsheet_safe
 from socbench.tables.cells import as_text
 from socbench.tables.formats.grid import ReadOptions
 from socbench.tables.user_table import UserTable
+
+# Even a model of few columns fills a layout with this many reasons. More would be a slip that fills the memory.
+_MOST_REASONS = 100
 
 
 def read_options(options: Namespace) -> ReadOptions:
@@ -44,7 +53,9 @@ def predict(options: Namespace) -> None:
     model = _for_files(counting.load(options.model))
     if options.proba and model.probability is None:
         raise InputError("This model gives no probabilities.")
-    table, steps = UserTable(options.table, read_options(options)), model.all_steps if options.proba else model.steps
+    effects = None if options.reasons is None else _effects_for_reasons(model, options.reasons)
+    table = UserTable(options.table, read_options(options))
+    steps = model.all_steps if options.proba or effects else model.steps
     copied = [table.cells(table.find(name)).mapped(_as_cell) for name in options.id]
     rows = _rows(model, table, steps)
     with _in_the_files_numbers(rows):
@@ -57,8 +68,37 @@ def predict(options: Namespace) -> None:
         answers["prediction"] = answers["prediction"].map(
             {each: spreadsheet_safe(str(each)) for each in model.classes_}
         )
-    output = pd.concat([*copied, answers], axis=1).rename(columns=spreadsheet_safe)
+    reasons = [_reasons(effects, encoded, options.reasons).set_axis(rows.index)] if effects else []
+    output = pd.concat([*copied, answers, *reasons], axis=1).rename(columns=spreadsheet_safe)
     output.to_csv(sys.stdout, index=False, lineterminator="\n")
+
+
+def _effects_for_reasons(model: Calculation, n: int) -> Effects:
+    most = max(len(model.columns), _MOST_REASONS)
+    if not 1 <= n <= most:
+        raise InputError(f"--reasons must be from 1 to {most:,}.")
+    try:
+        return effects_of(model)
+    except NotAdditiveError as cause:
+        raise InputError(
+            f"--reasons needs a model that adds up one effect for each column, but in this one {cause}. "
+            "To get such a model, select with --readable --families linear scorecard."
+        ) from None
+
+
+def _reasons(effects: Effects, encoded: Floats, n: int) -> pd.DataFrame:
+    def as_cells(texts: Sequence[object]) -> Any:
+        return np.array([spreadsheet_safe(str(each)) for each in texts], dtype=object)
+
+    model, unit, cells = effects.calculation, unit_of(effects), {}
+    if effects.is_per_class:
+        cells["runner-up"] = as_cells(model.decision.classes)[effects.rivals(encoded)[:, 1]]
+    names = as_cells([column.name for column in model.columns])
+    columns, amounts = (np.pad(each, [(0, 0), (0, n - each.shape[1])]) for each in ranked_reasons(effects, encoded, n))
+    for place, has_moved in enumerate(amounts.T != 0):
+        cells[f"reason {place + 1}"] = np.where(has_moved, names[columns[:, place]], "")
+        cells[f"contribution {place + 1} ({unit})"] = np.where(has_moved, amounts[:, place], np.nan)
+    return pd.DataFrame(cells)
 
 
 @contextmanager

@@ -27,6 +27,7 @@ class Worksheet:
     conclusion: list[str]
     numbered: bool
     operations: dict[str, int]  # the model's count, by kind
+    reasons: list[tuple[str, float]] | None = None  # of a row of an additive model, the largest first
 
     def _rows(self) -> Iterator[tuple[int, Entry, int]]:
         """Each entry with its number, and the operations so far."""

@@ -25,6 +25,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if arguments[:1] == ["suite"]:
         return int(import_module("socbench.commands.suite").run_suite(arguments[1:]))
     options = _parsed(arguments)
+    options.arguments = arguments
     module, function = options.run.split(".")
     if isinstance(sys.stdout, TextIOWrapper):
         # Whatever the locale, which on Windows could not write a worksheet's signs to a file.

@@ -7,7 +7,7 @@ import pytest
 def undrawn(monkeypatch, request):
     """The report's figures are built, but become pixels only for a browser: that takes longer than a search."""
     if "browse" not in request.fixturenames:
-        monkeypatch.setattr("socbench.selection.page.embedded", lambda figure: "")
+        monkeypatch.setattr("socbench.selection.report.page.embedded", lambda figure: "")
 
 
 @pytest.fixture

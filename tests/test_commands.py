@@ -134,9 +134,10 @@ def test_the_report_in_a_browser(target, select, command, browse):
     assert page.title() == f"A cheap model of {name}"
     assert page.locator("script, b").count() == 0
     are_drawn = page.evaluate("[...document.images].map(image => image.naturalWidth > 500)")
-    assert are_drawn == ([True, True] if target is SIGNAL else [True])
+    assert are_drawn == [True]
+    assert page.locator("#evidence svg").count() == 2
     text = page.inner_text("body")
-    assert all(part in text for part in ("<b>size</b>", "Prediction:", "drop (%)", "the same in every row"))
+    assert all(part in text for part in ("<b>size</b>", "Prediction:", "chosen at a drop of", "the same in every row"))
     assert "\n=" not in command("predict", "socbench-out/model.json", "table.csv")[1]
 
 

@@ -7,6 +7,7 @@ from dataclasses import fields
 from socbench.commands.saved_model import read_options
 from socbench.counting import to_json
 from socbench.files import check_writable, write_together
+from socbench.selection.report.provenance import Provenance
 from socbench.tables.training_table import Roles, training_table
 from socbench.tables.user_table import UserTable
 
@@ -20,6 +21,7 @@ def select(options: Namespace) -> None:
         options.number = [*options.number, options.target]
     roles = Roles(**{each.name: getattr(options, each.name) for each in fields(Roles)})
     table = training_table(UserTable(options.table, read_options(options)), roles)
+    provenance = Provenance.of(options.table, options.arguments, options.seed)
     # Only now, so that a mistake in the table is reported without waiting for scikit-learn to load.
     from socbench.selection.summary import as_json, terminal_text
     from socbench.selection.table_search import search_table
@@ -34,6 +36,7 @@ def select(options: Namespace) -> None:
         "max_soc",
         "max_size",
         "max_bytes",
+        "readable",
         "confidence",
         "time_limit",
     )
@@ -42,11 +45,12 @@ def select(options: Namespace) -> None:
         table, candidates=options.families, n_jobs=n_jobs, **{name: getattr(options, name) for name in passed_on}
     )
     # Nor does a search that is refused or stopped wait for matplotlib.
-    from socbench.selection.page import selection_page
+    from socbench.selection.report.page import report_page
 
+    model_json = to_json(selection.calculation)
     files = {
-        options.out / "model.json": to_json(selection.calculation),
-        options.out / "report.html": selection_page(selection),
+        options.out / "model.json": model_json,
+        options.out / "report.html": report_page(selection, provenance.entries(model_json)),
     }
     write_together(files)
     if options.json:

@@ -2,6 +2,7 @@
 
 import io
 from base64 import b64encode
+from typing import Any
 
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -11,6 +12,7 @@ from matplotlib.ticker import LogLocator, NullFormatter, StrMethodFormatter
 # Okabe and Ito's palette, which colour-blind readers can tell apart, and three of Paul Tol's.
 PALETTE = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#666666", "#882255", "#999933", "#332288")
 COUNT_LABEL = "operations per prediction (log scale)"
+_LEGEND_BELOW: dict[str, Any] = {"loc": "outside lower center", "ncols": 3, "columnspacing": 1, "handletextpad": 0.3}
 
 
 def new_figure(title: str, panels: int = 1) -> tuple[Figure, list[Axes]]:
@@ -32,12 +34,13 @@ def plain_log_ticks(axis: Axis) -> None:
     axis.set_minor_formatter(NullFormatter())
 
 
-def add_legend(figure: Figure) -> Figure:
-    """One legend beside the panels, where it covers no point."""
+def add_legend(figure: Figure, below: bool = False) -> Figure:
+    """One legend beside or below the panels, where it covers no point."""
     entries = {
         label: handle for axes in figure.axes for handle, label in zip(*axes.get_legend_handles_labels(), strict=True)
     }
-    legend = figure.legend(entries.values(), entries.keys(), loc="outside right center", frameon=False)
+    place = _LEGEND_BELOW if below else {"loc": "outside right center"}
+    legend = figure.legend(entries.values(), entries.keys(), frameon=False, **place)
     for text in legend.get_texts():
         text.set_parse_math(False)
     return figure
@@ -51,4 +54,4 @@ def png(figure: Figure, dpi: int = 110) -> bytes:
 
 def embedded(figure: Figure) -> str:
     """The figure as the source of an image on a page."""
-    return "data:image/png;base64," + b64encode(png(figure, dpi=150)).decode()
+    return "data:image/png;base64," + b64encode(png(figure, dpi=200)).decode()

@@ -7,11 +7,17 @@ from typing import Any
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator
 
 from socbench.reporting.axes import COUNT_LABEL, PALETTE, add_legend, new_figure, plain_log_ticks
 from socbench.reporting.units import Unit
 from socbench.search.choice import by_cost, frontier
 from socbench.search.reference import REFERENCE
+
+# In inches. At this width, the letters can still be read when the figure fills a phone's screen.
+_NARROW_SIZE = (4.8, 3.9)
+# Where the dearest candidate costs this many times the cheapest, long counts would run into each other.
+_WIDE_SPAN = 1e5
 
 
 def family_title(name: str) -> str:
@@ -46,7 +52,9 @@ def draw_frontier(
         axes.set_ylim(low - 0.06 * (high - low), high + 0.06 * (high - low))
 
 
-def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit) -> None:
+def draw_search(
+    axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit, readable: Hashable | None = None
+) -> None:
     is_reference = results["family"] == REFERENCE
     colours = dict(zip(results.loc[~is_reference, "family"].unique(), cycle(PALETTE)))
     reference = results[is_reference & (results["status"] == "ok")]
@@ -54,7 +62,8 @@ def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit)
     is_over = results.get("over_budget", pd.Series(False, results.index)).astype(bool)
     within, over = frontier(results[~is_over], "soc"), by_cost(results[is_over], "soc")
     point = results.loc[chosen]
-    draw_frontier(axes, results, "soc", unit, colours, [point["score"], *reference["score"]])
+    best_readable = results.loc[[] if readable is None else [readable]]
+    draw_frontier(axes, results, "soc", unit, colours, [point["score"], *reference["score"], *best_readable["score"]])
     for _, row in reference.iterrows():
         _draw_reference(axes, row["soc"], unit.shown(row["score"]))
     if len(over):
@@ -64,6 +73,9 @@ def draw_search(axes: Axes, results: pd.DataFrame, chosen: Hashable, unit: Unit)
         axes.step(within["soc"], unit.shown(within["score"]), **dashes)  # type: ignore[arg-type]
     ring = {"s": 190, "facecolors": "none", "edgecolors": "black", "label": "chosen"}
     axes.scatter(point["soc"], unit.shown(point["score"]), **ring)  # type: ignore[arg-type]
+    if len(best_readable):
+        square = ring | {"s": 70, "marker": "s", "label": "best readable"}
+        axes.scatter(best_readable["soc"], unit.shown(best_readable["score"]), **square)  # type: ignore[arg-type]
     plain_log_ticks(axes.xaxis)
 
 
@@ -78,3 +90,13 @@ def search_figure(results: pd.DataFrame, chosen: Hashable, unit: Unit, title: st
     figure, [axes] = new_figure(title)
     draw_search(axes, results, chosen, unit)
     return add_legend(figure)
+
+
+def narrow_search_figure(results: pd.DataFrame, chosen: Hashable, unit: Unit, readable: Hashable | None) -> Figure:
+    figure, [axes] = new_figure("")
+    figure.set_size_inches(_NARROW_SIZE)
+    draw_search(axes, results, chosen, unit, readable)
+    low, high = axes.get_xlim()
+    if high > _WIDE_SPAN * low:
+        axes.xaxis.set_major_locator(LogLocator(100))
+    return add_legend(figure, below=True)

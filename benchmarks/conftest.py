@@ -15,7 +15,7 @@ FOLDERS = ["paper", "counting", "comparisons"]
 ON_REQUEST = {
     "speed": "time every public function and command beside its nearest peer",
     "stock": "compare the search with LightGBM and scikit-learn on real tables",
-    "peers": "compare the search with a grid search and Optuna, and the model tree with Cubist",
+    "peers": "compare with a grid search, Optuna, Cubist's model tree and optbinning's scorecard",
     "chips": "compare the C with emlearn's on a simulated AVR, and the estimate of flash with the compiler",
     "mnist": "search the real MNIST",
     "alarms": "measure the gate's false alarms and catches",

@@ -10,6 +10,7 @@ from socbench.learners.lesson import Lesson, lesson_of
 from socbench.learners.linear.discriminant import Discriminant
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
+from socbench.learners.scorecards.scorecard import PointsModel
 from socbench.learners.teacher.reference import Reference
 from socbench.learners.trees.boosting import RefittedBoosting
 from socbench.learners.trees.distilled import DistilledTree
@@ -27,7 +28,7 @@ from socbench.tables.encoding import TableEncoder
 # Each model, with the numbers of classes that it takes; 0 is a regression.
 MODELS = {
     "linear": (SparseLinear(terms=9, style="bends"), [0, 2]),
-    "scorecard": (SparseLinear(terms=5, style="bins"), [0, 2]),
+    "scorecard": (PointsModel(budget=30), [0, 2]),
     "discriminant": (Discriminant(terms=3), [2, 5]),
     "tree": (PrunedTree(depth=4, min_leaf=2), [0, 2, 5]),
     "model_tree": (SparseModelTrees(depth=2), [0, 2]),
@@ -88,7 +89,7 @@ def candidates(names, X, y, scoring, train=slice(None), max_size=None):
     """
     names = names or [*FAMILIES, REFERENCE]
     survey, metric = Survey.of(X), Metric.of(scoring)
-    fold = Fold(X.iloc[train], y[train]).encoded(survey.kinds)
+    fold = Fold(X.iloc[train], y[train]).encoded(survey.encoder())
     problem = replace(Problem.of(survey, y, metric.task, metric, 0), max_size=max_size)
     families = families_for([name for name in names if name in FAMILIES and FAMILIES[name](problem)], problem)
     if REFERENCE in names or any(family.is_taught for family in families):

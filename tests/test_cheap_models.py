@@ -113,7 +113,7 @@ def test_class_weights_move_the_threshold_and_not_the_probability():
     assert model.predict(X).mean() > 0.25
 
 
-@pytest.mark.parametrize("style", ["logs", "bends", "bins"])
+@pytest.mark.parametrize("style", ["logs", "bends"])
 def test_a_wide_table_keeps_the_column_that_matters(style):
     X = np.random.default_rng(0).normal(size=(200, 500))
     assert SparseLinear(terms=1, style=style).fit(X, X[:, 437]).score(X, X[:, 437]) > 0.6

@@ -25,7 +25,8 @@ def engine_of(X, n_codes=None, style=None, y=None):
     n_codes = np.zeros(X.shape[1], dtype=np.intp) if n_codes is None else np.array(n_codes, dtype=np.intp)
     limits, ones = np.tile([-np.inf, np.inf], (X.shape[1], 1)), np.ones(len(X))
     target = Target("squared_error", ones[None] if y is None else y, ones)
-    return Engine(Rows(X, n_codes, np.isnan(X).any(axis=0), limits, target, ones, np.random.RandomState(0)), style)
+    random = np.random.RandomState(0)
+    return Engine(Rows(X, n_codes, np.isnan(X).any(axis=0), limits, target, ones, random, 0 * n_codes), style)
 
 
 def few_values(random, rows=80, gaps=0.0):

@@ -8,6 +8,7 @@ from comparisons.latency import latency_table
 from comparisons.mnist import mnist_table
 from comparisons.peers import GRID_SEARCH, OPTUNA, peers_summary, peers_table
 from comparisons.piecewise import piecewise_table
+from comparisons.scorecard_race import scorecard_table
 from comparisons.stock.picture import frontiers_figure
 from comparisons.stock.tables import choice_table, credits_table, saving_table, stock_summary
 from comparisons.timing import speed_table
@@ -30,6 +31,7 @@ def comparisons_report(results):
         "against_optuna_summary": peers_summary(results, OPTUNA),
         "against_cubist": cubist_table(results),
         "against_cubist_summary": cubist_summary(results),
+        "against_optbinning": scorecard_table(results),
         "chip_same_forest": race_table(results, same_forest=True),
         "chip_searched": race_table(results, same_forest=False),
         "chip_fits": fits_table(results),

@@ -23,11 +23,11 @@ class Split:
     is_regression: bool
 
     @classmethod
-    def of(cls, X, y):
+    def of(cls, X, y, seed=0):
         n_train = min(int(TRAINING_SHARE * len(y)), MOST_ROWS)
         n_test = min(len(y) - n_train, MOST_ROWS)
         X = X.rename(columns=str)
-        train, test = train_test_split(np.arange(len(y)), train_size=n_train, test_size=n_test, random_state=0)
+        train, test = train_test_split(np.arange(len(y)), train_size=n_train, test_size=n_test, random_state=seed)
         test = test[is_familiar(X.iloc[test], X.iloc[train])]
         is_regression = is_numeric_dtype(y) and y.nunique() > MOST_CLASSES
         return cls(X.iloc[train], y.iloc[train], X.iloc[test], y.iloc[test], is_regression)

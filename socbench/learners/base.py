@@ -1,7 +1,7 @@
 """What the models that are trained to be cheap share: one fit gives a whole path of models."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -12,7 +12,6 @@ from scipy.special import logit
 from sklearn.base import BaseEstimator
 from sklearn.metrics import accuracy_score, r2_score
 from sklearn.utils import ClassifierTags, RegressorTags, check_random_state
-from sklearn.utils.class_weight import compute_sample_weight
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -20,9 +19,11 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from socbench.calculation.arrays import Floats, Ints
 from socbench.errors import InputError
 from socbench.learners.calibration import kept_share, matching_shift
+from socbench.learners.digits import on_grid
 from socbench.learners.lesson import Lesson
+from socbench.learners.rounding import Roundable, rounded
 from socbench.learners.sampling import sample_rows
-from socbench.learners.target import LOSSES, Target, as_scores, class_shares, with_classes
+from socbench.learners.target import LOSSES, Target, as_scores, centre_of, class_shares, relative_weights, with_classes
 from socbench.learners.wild import NO_LIMITS, Limits, tame_range, wild_cells
 
 # A fit is held against a sample of this many training rows, if there are more.
@@ -33,6 +34,8 @@ _MOST_LEFT_OUT = 0.2
 HEADROOM = 1.5
 # A model that is held answers at most this share of the targets' range beyond it.
 _MARGIN = 0.05
+# Rounding moves a bound by at most this much in log-odds or a log, and else by this share of the targets' range.
+_BOUND_ALLOWANCE = 0.005
 # More than the rounding error of a sum of scores.
 _ROUNDING = 1e-9
 
@@ -47,7 +50,7 @@ class Rows:
     """Training rows. `n_codes` is 0 for a column of numbers.
 
     `X` lies within `limits`, which has a low and a high for each column. A model that extrapolates must hold new
-    rows there too. `real_weight` undoes a sample's bias, and knows nothing of the target's class weights.
+    rows there too. `real_weight` is a row's own with a sample's bias undone, and knows nothing of class weights.
     """
 
     X: Floats
@@ -57,6 +60,7 @@ class Rows:
     target: Target
     real_weight: Floats
     random: np.random.RandomState
+    signs: Ints  # for each column: 1 if the score must never fall as it rises, -1 if never rise, and else 0
 
     def subset(self, kept: Any) -> "Rows":
         return replace(self, X=self.X[kept], target=self.target.subset(kept), real_weight=self.real_weight[kept])
@@ -82,6 +86,10 @@ class PathModel(BaseEstimator, ABC):
     loss : {"absolute_error", "squared_error", "log_loss"}
     categorical : sequence of int
         The columns that hold category codes 0, 1, 2 and so on.
+    n_codes : sequence of int
+        For each column, the codes that it can hold even if no training row does.
+    monotonic : sequence of int
+        For each column, 1 or -1 if the amount, or the second class's probability, must rise or fall with it; else 0.
     log_target : bool
         Predict the exp of the score. The target must be positive. No prediction is far above the largest.
     tame : bool
@@ -94,6 +102,8 @@ class PathModel(BaseEstimator, ABC):
         Give every class the same weight in the decision. The probabilities stay those of the real rows.
     threshold, positive : float or None, and 0 or 1
         Of two classes, predict `classes_[positive]` from this probability on.
+    rounds : bool
+        Give a short formula or a small tree the fewest digits that keep its loss. `is_rounded_` says if it was one.
     max_rows : int
         Train on a random sample of this many rows, if there are more.
     taught : bool
@@ -106,6 +116,8 @@ class PathModel(BaseEstimator, ABC):
 
     loss: str = "squared_error"
     categorical: Sequence[int] = ()
+    n_codes: Sequence[int] = ()
+    monotonic: Sequence[int] = ()
     log_target: bool = False
     tame: bool = True
     limits: Sequence[Limits] | None = None
@@ -114,6 +126,7 @@ class PathModel(BaseEstimator, ABC):
     balanced: bool = False
     threshold: float | None = None
     positive: int = 1
+    rounds: bool = False
     max_rows: int = 100_000
     taught: bool = False
     lesson_rows: int | None = None
@@ -126,6 +139,8 @@ class PathModel(BaseEstimator, ABC):
     gives_shares: ClassVar[bool] = False
     # Whether its probabilities are counted from the rows, and so need no correction.
     counts_rows: ClassVar[bool] = False
+    # Whether it keeps to `monotonic`, for every possible row.
+    can_be_monotone: ClassVar[bool] = False
 
     @property
     def is_held(self) -> bool:
@@ -147,22 +162,23 @@ class PathModel(BaseEstimator, ABC):
         setattr(model, self.path_parameter, place)
         return model
 
-    def fit(self, X: Any, y: Any, lesson: Lesson | None = None) -> Self:
-        rows, judged = self._rows(X, y)
+    def fit(self, X: Any, y: Any, lesson: Lesson | None = None, sample_weight: Any = None) -> Self:
+        """Only the ratios of the weights matter."""
+        rows, judged = self._rows(X, y, sample_weight)
         for _, fitted in self._grow(self._lesson_rows(rows, lesson) if self.taught else rows):
             self.fitted_ = fitted
         return self._calibrate(*judged)
 
-    def path(self, X: Any, y: Any, lesson: Lesson | None = None) -> Iterator[Self]:
+    def path(self, X: Any, y: Any, lesson: Lesson | None = None, sample_weight: Any = None) -> Iterator[Self]:
         """The models on the way to this one, each as `fit` would give it."""
         template = copy(self)
-        rows, judged = template._rows(X, y)
+        rows, judged = template._rows(X, y, sample_weight)
         for place, fitted in template._grow(template._lesson_rows(rows, lesson) if self.taught else rows):
             model = template.at(place)
             model.fitted_ = fitted
             yield model._calibrate(*judged)
 
-    def _rows(self, X: Any, y: Any) -> tuple[Rows, tuple[Floats, Any, Floats]]:
+    def _rows(self, X: Any, y: Any, sample_weight: Any) -> tuple[Rows, tuple[Floats, Any, Floats]]:
         """The rows to learn from, and the cells, targets and weights that the result is held against."""
         if self.loss not in LOSSES:
             raise InputError(f"loss must be one of {LOSSES}, not {self.loss!r}.")
@@ -173,40 +189,50 @@ class PathModel(BaseEstimator, ABC):
         )
         self.n_codes_ = np.zeros(X.shape[1], dtype=np.intp)
         self.n_codes_[list(self.categorical)] = self._checked_codes(X).max(axis=0) + 1
+        self.n_codes_ = np.maximum(self.n_codes_, self.n_codes or 0)
         has_empty, random = np.isnan(X).any(axis=0), check_random_state(self.random_state)
+        if not (given := relative_weights(sample_weight, len(y))).all():
+            X, y, given = (each[given > 0] for each in (X, y, given))
         limits = self._limits(X)
         has_wild = ((limits[:, 0] > X) | (limits[:, 1] < X)).any(axis=1)
         X = X.clip(*limits.T) if has_wild.any() else X
         if self.loss == "log_loss":
-            y = labels = self._labels(y)
+            y = labels = self._labels(y, given)
             # No weight could undo an even sample in a leaf that holds one class.
             evenly = self.balanced and not self.gives_shares
             kept, real_weight = sample_rows(labels, self.max_rows, random, evenly)
-            target = self._class_target(labels[kept], real_weight)
+            real_weight *= given[kept]
+            target = self._class_target(labels[kept], given[kept], real_weight)
         else:
             is_tame = self._is_tame(y := y.astype(float))
-            X, y, has_wild = (each if is_tame.all() else each[is_tame] for each in (X, y, has_wild))
+            X, y, given, has_wild = (each if is_tame.all() else each[is_tame] for each in (X, y, given, has_wild))
             labels = np.zeros(len(y), dtype=np.intp)
             # Even at its limit, a wild cell is far from the truth, and would pull on a slope.
             usable = np.flatnonzero(~has_wild | (has_wild.mean() > _MOST_LEFT_OUT))
-            kept, real_weight = sample_rows(labels[usable], self.max_rows, random)
-            target = self._number_target(y, kept := usable[kept])
+            kept = usable[sample_rows(labels[usable], self.max_rows, random)[0]]
+            target = self._number_target(y, given, kept)
+            real_weight = target.weight
         judged, weight = sample_rows(labels, _JUDGING_ROWS, np.random.RandomState(0))
-        rows = Rows(X[kept], self.n_codes_, has_empty, limits, target, real_weight, random)
-        return rows, (X[judged], y[judged], weight)
+        rows = Rows(X[kept], self.n_codes_, has_empty, limits, target, real_weight, random, self._signs(target))
+        return rows, (X[judged], y[judged], weight * given[judged])
+
+    def _signs(self, target: Target) -> Ints:
+        if any(self.monotonic) and not (self.can_be_monotone and target.width == 1):
+            raise InputError(f"{type(self).__name__} cannot promise a monotone effect on this target.")
+        return np.zeros_like(self.n_codes_) + (self.monotonic or 0)
 
     def _lesson_rows(self, rows: Rows, lesson: Lesson | None) -> Rows:
         """The lesson, in the units and with the class weights of the real rows."""
         if lesson is None:
             raise InputError(f"A taught {type(self).__name__} needs a lesson: call fit(X, y, lesson).")
         X, answers = lesson.X[: self.lesson_rows].clip(*rows.limits.T), lesson.answers[:, : self.lesson_rows]
-        weight = np.ones(len(X))
+        weight = np.ones(len(X)) if lesson.weight is None else relative_weights(lesson.weight[: len(X)], len(X))
         if self.loss == "log_loss":
             # A class that no row has gets only a teacher's guess, which its weight would blow up.
             is_seen = rows.target.by_class.any(axis=1)
             answers = answers * (is_seen * rows.target.shares / self.shares_)[:, None]
             own = answers.sum(axis=0)
-            target = Target(self.loss, (answers / own)[int(len(answers) == 2) :], own)
+            target = Target(self.loss, (answers / own)[int(len(answers) == 2) :], own * weight)
         else:
             # A teacher may answer a little beyond the targets, where a log would fail.
             y = answers if not self.log_target else np.log(answers.clip(self.lowest_amount_ / 2))
@@ -230,17 +256,18 @@ class PathModel(BaseEstimator, ABC):
             raise InputError("A categorical column must hold the codes 0, 1, 2 and so on.")
         return codes
 
-    def _labels(self, y: Any) -> Ints:
+    def _labels(self, y: Any, weight: Floats) -> Ints:
         check_classification_targets(y)
         self.classes_, labels = with_classes(y, self.classes)
         if len(self.classes_) < 2:
             raise InputError("A classifier needs two classes, and y has only one class.")
-        self.shares_ = class_shares(labels, len(self.classes_))
+        self.shares_ = class_shares(labels, len(self.classes_), weight)
         self.constant_ = as_scores(np.log(self.shares_))
         return labels
 
-    def _class_target(self, labels: Ints, real_weight: Floats) -> Target:
-        weight = compute_sample_weight("balanced", labels) if self.balanced else real_weight
+    def _class_target(self, labels: Ints, given: Floats, real_weight: Floats) -> Target:
+        totals = np.bincount(labels, given)
+        weight = given * (len(labels) / (np.count_nonzero(totals) * totals[labels])) if self.balanced else real_weight
         target = Target.of_classes(labels, len(self.classes_), weight)
         self.scale_, self.offset_ = 1.0, np.zeros(target.width)
         if self.balanced and not self.gives_shares:
@@ -248,21 +275,22 @@ class PathModel(BaseEstimator, ABC):
             self.offset_ = self.constant_ - target.start()
         return target
 
-    def _number_target(self, y: Floats, kept: Ints) -> Target:
+    def _number_target(self, y: Floats, given: Floats, kept: Ints) -> Target:
         if self.log_target and y.min() <= 0:
             raise InputError(f"log_target needs a positive target, and it holds {y.min()}.")
         link: Any = np.log if self.log_target else np.asarray
-        centre: Any = np.median if self.loss == "absolute_error" else np.mean
-        self.constant_ = link([centre(y)])
+        is_median, weight = self.loss == "absolute_error", relative_weights(given[kept], len(kept))
+        self.constant_ = link([centre_of(y, given, is_median)])
         self.highest_score_ = float(np.log(HEADROOM * y.max())) if self.log_target else np.inf
         self.range_ = float(y.min() - _MARGIN * np.ptp(y)), float(y.max() + _MARGIN * np.ptp(y))
         self.lowest_amount_, y = float(y.min()), link(y[kept])
-        self.scale_, self.offset_ = float(y.std()) or 1.0, np.array([centre(y)])
+        self.scale_, self.offset_ = float(y.std()) or 1.0, np.array([centre_of(y, weight, is_median)])
         log_scale = self.scale_ if self.log_target else 0.0
-        return Target(self.loss, (y[None] - self.offset_) / self.scale_, np.ones(len(y)), log_scale)
+        return Target(self.loss, (y[None] - self.offset_) / self.scale_, weight, log_scale)
 
     def _calibrate(self, X: Floats, y: Any, weight: Floats) -> Self:
         """Make each class's mean probability its share, and the training loss no higher than the constant's."""
+        self.is_rounded_ = False
         if self.gives_shares:
             return self
         scores = self._scaled(self.fitted_.scores(X))
@@ -271,7 +299,29 @@ class PathModel(BaseEstimator, ABC):
             scores, self.offset_ = scores + shift[:, None], self.offset_ + shift
         if (share := kept_share(scores, self.constant_, partial(self._real_loss, y, weight))) < 1:
             self.scale_, self.offset_ = share * self.scale_, self.constant_ + share * (self.offset_ - self.constant_)
+        self.even_score_ = float(self.offset_[0])
+        if self.rounds and isinstance(self.fitted_, Roundable) and self.fitted_.is_short():
+            self._round(self.fitted_, X, partial(self._real_loss, y, weight))
         return self
+
+    def _round(self, fitted: Roundable, X: Floats, loss: Callable[[Floats], float]) -> None:
+        """In the units that the user sees. Class weights among many classes keep their own, for the decision."""
+        if self.decides_apart:
+            fitted = fitted.in_raw_units(1.0, 0 * self.offset_)
+        else:
+            fitted = fitted.in_raw_units(self.scale_, self.offset_)
+            self.scale_, self.offset_ = 1.0, 0 * self.offset_
+        self._shorten_bounds()
+        self.fitted_, self.is_rounded_ = rounded(fitted, X, lambda scores: loss(self._scaled(scores))), True
+
+    def _shorten_bounds(self) -> None:
+        if self.loss == "log_loss":
+            self.even_score_ = float(on_grid(self.even_score_, _BOUND_ALLOWANCE))
+        elif self.log_target:
+            self.highest_score_ = float(on_grid(self.highest_score_ - _BOUND_ALLOWANCE, _BOUND_ALLOWANCE))
+        elif self.is_held:
+            low, high = on_grid(self.range_, _BOUND_ALLOWANCE * np.ptp(self.range_)).tolist()
+            self.range_ = low, high
 
     def _real_loss(self, y: Any, weight: Floats, scores: Floats) -> float:
         if self.loss == "log_loss":
@@ -293,7 +343,7 @@ class PathModel(BaseEstimator, ABC):
         if self.threshold is None and self.gives_shares:
             return (float(self.shares_[1]) if self.balanced else 0.5) * self.share_total + _ROUNDING
         if self.threshold is None:
-            return float(self.offset_[0]) if self.balanced else 0.0
+            return self.even_score_ if self.balanced else 0.0
         cutoff = self.threshold if self.positive else 1 - self.threshold
         limit = cutoff * self.share_total if self.gives_shares else float(logit(cutoff))
         # The positive class wins at the threshold itself, however the score was rounded.

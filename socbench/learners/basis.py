@@ -1,4 +1,4 @@
-"""The standardised features that sums are taken of: columns, their logs and bends, categories, bins and gaps."""
+"""The standardised features that sums are taken of: columns, their logs and bends, categories and gaps."""
 
 from dataclasses import dataclass, fields, replace
 from typing import Any
@@ -7,6 +7,8 @@ import numpy as np
 
 from socbench.calculation.arrays import Floats, Ints
 from socbench.learners.base import Rows
+from socbench.learners.digits import on_grid, with_a_digit
+from socbench.learners.rounding import Shorten
 
 VALUE, LOG, INDICATOR, EMPTY = range(4)
 # Asking whether a cell is empty takes a comparison, a branch and a read.
@@ -44,6 +46,24 @@ class Basis:
     def subset(self, kept: Any) -> "Basis":
         return Basis(*(getattr(self, each.name)[kept] for each in fields(self)))
 
+    def unscaled(self) -> "Basis":
+        return replace(self, mean=np.zeros(len(self)), scale=np.ones(len(self)))
+
+    def with_short_cuts(self, shorten: Shorten) -> "Basis":
+        """With fewer digits in its bends, bounds and fills. A log's floor is short already, and must stay above 0."""
+        low, high, fill = bounds = np.array([self.low, self.high, self.fill])
+        is_cut = np.isfinite(bounds) & [self.kind == VALUE, self.kind == VALUE, self.kind != EMPTY]
+        bounds[is_cut] = shorten(np.broadcast_to(self.source, bounds.shape)[is_cut], bounds[is_cut])
+        return replace(self, low=low, high=high, fill=fill)
+
+    def short_lines(self, weights: Floats, biases: Floats, X: Floats, allowance: float) -> tuple[Floats, Floats]:
+        """Sums of these features, with each number rounded so far that it moves a typical score by the allowance."""
+        x, is_entry = self.features(X), np.isin(self.kind, (INDICATOR, EMPTY))
+        spread = x.std(axis=1)
+        slopes = with_a_digit(weights, allowance / np.where(spread > 0, spread, 1))
+        short = np.where(is_entry, on_grid(weights, allowance), slopes)
+        return short, on_grid(biases + (weights - short) @ x.mean(axis=1), allowance)
+
     def features(self, X: Floats) -> Floats:
         """A row for each feature, and a column for each sample."""
         x = X.T[self.source]
@@ -72,13 +92,12 @@ def make_basis(rows: Rows, style: str, limit: int | None = None) -> tuple[Basis,
     """The basis, and its features of the training rows.
 
     plain: each column. tamed: a skewed column's log in its place. logs: both. bends: also the column held
-    above or below each of a few knots. bins: only bins, in three finenesses. Each also has the emptiness
-    of a column with gaps.
+    above or below each of a few knots. Each also has the emptiness of a column with gaps.
     With a `limit`, about that many features are kept: those most related to the target.
     """
     columns = np.arange(len(rows.n_codes))
-    if limit and style in ("bends", "bins") and len(columns) > limit // 2:
-        # These have many features for each column, and would fill the memory before the choice.
+    if limit and style == "bends" and len(columns) > limit // 2:
+        # This has many features for each column, and would fill the memory before the choice.
         columns = np.unique(make_basis(rows, "plain", limit // 4)[0].source)
     sample = rows.X[:: -(-len(rows.X) // _SAMPLE_ROWS)]
     groups: list[Group] = []
@@ -119,19 +138,6 @@ def _standardised(basis: Basis, rows: Rows, limit: int) -> tuple[Basis, Floats]:
 
 
 def _number_groups(column: int, x: Floats, style: str) -> list[Group]:
-    if style == "bins":
-        cuts = {_cuts(x, np.arange(1, n) / n) for n in (2, 4, 8)} | {
-            _cuts(x, [share]) for share in (0.1, 0.25, 0.75, 0.9)
-        }
-        return [
-            (
-                column,
-                INDICATOR,
-                2 * len(edges).bit_length(),
-                list(zip([-np.inf, *edges], [*edges, np.inf], strict=True)),
-            )
-            for edges in sorted(cuts - {()})
-        ]
     groups: list[Group] = [(column, VALUE, 0, [(-np.inf, np.inf)])]
     if style != "plain" and x[0] >= 0 and np.count_nonzero(np.diff(x)) > 3 and skewness(x) > _SKEWED:
         positive = x[x > 0]
@@ -147,9 +153,7 @@ def _number_groups(column: int, x: Floats, style: str) -> list[Group]:
 
 def _held(group: Group, lowest: float, highest: float) -> Group:
     """The group with its number held within the column's limits. Each further bound takes an operation."""
-    column, kind, setup, [(low, high), *_] = group
-    if kind == INDICATOR:
-        return group
+    column, kind, setup, [(low, high)] = group
     further = int(low == -np.inf < lowest) + int(high == np.inf > highest)
     return column, kind, setup + further, [(max(low, lowest), min(high, highest))]
 

@@ -7,7 +7,7 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.preprocessing import StandardScaler
 
-from socbench.learners.target import class_shares, with_classes
+from socbench.learners.target import centre_of, class_shares, relative_weights, with_classes
 from socbench.learners.wild import wild_cells
 
 
@@ -18,21 +18,21 @@ class ConstantClassifier(DummyClassifier):
         super().__init__()
         self.classes = classes
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         super().fit(X, y)
         self.classes_, labels = with_classes(np.asarray(y), self.classes)
         self.n_classes_ = len(self.classes_)
-        self.class_prior_ = class_shares(labels, self.n_classes_)
+        self.class_prior_ = class_shares(labels, self.n_classes_, relative_weights(sample_weight, len(labels)))
         return self
 
 
 class ConstantAmount(DummyRegressor):
     """The mean or the median of the targets that are not wild."""
 
-    def fit(self, X: Any, y: Any) -> Self:
-        y = np.asarray(y, dtype=float)
-        tame = y[~wild_cells(y)]
-        super().fit(X, np.full(len(y), np.median(tame) if self.strategy == "median" else tame.mean()))
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
+        y, weight = np.asarray(y, dtype=float), relative_weights(sample_weight, len(y))
+        tame = ~wild_cells(y)
+        super().fit(X, np.full(len(y), centre_of(y[tame], weight[tame], self.strategy == "median")))
         return self
 
 
@@ -48,8 +48,8 @@ class TameScaler(StandardScaler):
 class TameTargetRegressor(TransformedTargetRegressor):
     """Learns from the rows whose target is not wild."""
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         y = np.asarray(y, dtype=float)
         tame = ~wild_cells(y)
-        super().fit(X[tame], y[tame])
+        super().fit(X[tame], y[tame], sample_weight=None if sample_weight is None else sample_weight[tame])
         return self

@@ -34,20 +34,26 @@ class Lesson:
 
     X: Floats
     answers: Floats
+    weight: Floats | None = None  # that of the training row from which each has started
 
 
-def lesson_of(teacher: Teacher, X: Floats, n_codes: Ints, random: np.random.RandomState) -> Lesson:
-    """`n_codes` is 0 for a column of numbers."""
+def lesson_of(
+    teacher: Teacher, X: Floats, n_codes: Ints, random: np.random.RandomState, weight: Floats | None = None
+) -> Lesson:
+    """`n_codes` is 0 for a column of numbers. Any weights are positive."""
     generator = np.random.default_rng(random.randint(2**31))
-    X = X[generator.choice(len(X), min(len(X), int(_MOST_REAL * _MOST_ROWS)), replace=False)]
+    drawn = generator.choice(len(X), min(len(X), int(_MOST_REAL * _MOST_ROWS)), replace=False)
+    X = X[drawn]
     importance, n_answers = _importance(teacher, X, generator)
     n_rows = _length(len(X), X.shape[1] + n_codes.sum() // _CATEGORIES_FOR_A_CELL, n_answers)
     real = X[: max(int(_MOST_REAL * n_rows), 1)]
     copies = max(int(_LEAST_REAL * n_rows) // len(real), 1)
     mixer = Mixer(X[:_MOST_STARTS], n_codes, importance, n_answers > 1, generator)
-    distinct = np.vstack([real, mixer.rows(n_rows - copies * len(real))])
+    mixed, starts = mixer.rows(n_rows - copies * len(real))
+    distinct, origins = np.vstack([real, mixed]), drawn[np.append(np.arange(len(real)), starts)]
     order = generator.permutation(np.append(np.arange(len(distinct)), np.tile(np.arange(len(real)), copies - 1)))
-    return Lesson(distinct[order], teacher(distinct).take(order, axis=1))
+    answers = teacher(distinct).take(order, axis=1)
+    return Lesson(distinct[order], answers, None if weight is None else weight[origins[order]])
 
 
 def _length(n_real: int, n_columns: int, n_answers: int) -> int:

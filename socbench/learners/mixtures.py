@@ -38,7 +38,8 @@ class Mixer:
         self._near = _neighbours(_points(X, n_codes, np.sqrt(importance / (importance.max() or 1))))
         self._smooth = np.flatnonzero(~self._jumps & ~np.isnan(X).any(axis=0))
 
-    def rows(self, n: int) -> Floats:
+    def rows(self, n: int) -> tuple[Floats, Ints]:
+        """The new rows, and the training row that each has started from."""
         starts = self._generator.integers(len(self._X), size=n)
         is_stranger = self._generator.random(n) < self._strangers
         partners = np.where(is_stranger, self._generator.integers(len(self._X), size=n), self._partners(starts))
@@ -53,7 +54,9 @@ class Mixer:
         for column, values in enumerate(self._values):
             if not self._jumps[column] and len(values) <= min(_FEW_VALUES, len(self._X) / 10):
                 mixed[:, column] = values[np.searchsorted(values[1:] / 2 + values[:-1] / 2, mixed[:, column])]
-        return np.where(is_taken_whole, np.where(share > 0.5, end, start), mixed) if is_taken_whole.any() else mixed
+        if is_taken_whole.any():
+            mixed = np.where(is_taken_whole, np.where(share > 0.5, end, start), mixed)
+        return mixed, ints(starts)
 
     def _partners(self, starts: Ints) -> Ints:
         ranks = self._near.shape[1] * self._generator.random(len(starts)) ** 2

@@ -7,10 +7,13 @@ from typing import Any
 import numpy as np
 
 from socbench.calculation.decision import Link
+from socbench.calculation.scorecard import Characteristic, Scaling, Scorecard
 from socbench.learners.base import PathModel
 from socbench.learners.basis import EMPTY, INDICATOR, LOG, Basis
 from socbench.learners.compiled.records import KERNEL_POWER
 from socbench.learners.networks.network import Network
+from socbench.learners.scorecards.card import Card
+from socbench.learners.scorecards.scorecard import PointsModel
 from socbench.learners.teacher.blend import Blend
 from socbench.learners.teacher.forests import Forest
 from socbench.learners.teacher.kernel import KernelMachine
@@ -26,19 +29,11 @@ from socbench.readers.scalers import emptiness
 
 @model_reader.register
 def _path_model(model: PathModel, build: Builder, features: Features) -> Outcome:
-    features = list(features)
-    for column in model.categorical:
-        if not isinstance(features[column], Lookup):
-            features[column] = build.encode(features[column], {n: n for n in range(model.n_codes_[column])}, None)
-    scores = _scores(model.fitted_, build, features)
+    scores = _scores(model.fitted_, build, _with_codes(model, build, features))
     if not model.decides_apart and (model.scale_ != 1 or model.offset_.any()):
         scores = build.scale(scores, multiply=model.scale_, add=model.offset_)
     if model.loss != "log_loss":
-        if model.log_target:
-            scores = build.apply("exp", build.apply("at_most", scores, model.highest_score_))
-        elif model.is_held:
-            scores = build.apply("at_most", build.apply("at_least", scores, model.range_[0]), model.range_[1])
-        return Outcome(scores)
+        return Outcome(_amounts(model, build, scores))
     link: Link = "share" if model.gives_shares else "softmax" if len(scores) > 1 else "sigmoid"
     limit = model.score_limit if len(scores) == 1 else 0.0
     outcome = Outcome(scores, model.classes_, link, 1 / model.share_total, limit, positive=model.positive)
@@ -52,6 +47,58 @@ def _path_model(model: PathModel, build: Builder, features: Features) -> Outcome
         return build.apply("plus", scaled, model.offset_)
 
     return replace(outcome, probability_scores=probability_scores)
+
+
+def _with_codes(model: PathModel, build: Builder, features: Features) -> Features:
+    features = list(features)
+    for column in model.categorical:
+        if not isinstance(features[column], Lookup):
+            features[column] = build.encode(features[column], {n: n for n in range(model.n_codes_[column])}, None)
+    return features
+
+
+def _amounts(model: PathModel, build: Builder, scores: Features) -> Features:
+    if model.log_target:
+        return build.apply("exp", build.apply("at_most", scores, model.highest_score_))
+    if model.is_held:
+        return build.apply("at_most", build.apply("at_least", scores, model.range_[0]), model.range_[1])
+    return scores
+
+
+@model_reader.register
+def _scorecard(model: PointsModel, build: Builder, features: Features) -> Outcome:
+    card, features = model.fitted_, _with_codes(model, build, features)
+    assert isinstance(card, Card)
+    tables, characteristics = [], []
+    for each in card.columns:
+        codes = features[each.codes.column]
+        if each.codes.edges is not None:
+            codes = build.bins(codes, each.codes.edges, each.codes.has_empty)
+        assert isinstance(codes, Lookup)
+        bins = each.bins[codes.spelled_out().astype(np.intp)]
+        # With 0 for the rest, nothing moves from the table into an intercept.
+        tables.append(Lookup.of(codes.slot, each.points[bins])._replace(rest=0.0))
+        characteristics.append(Characteristic(codes.slot, bins, each.rows, each.rates))
+    points = build.shared(build.linear(list(tables), np.ones((1, len(tables))), None if tables else [card.constant]))
+    if model.loss != "log_loss":
+        return Outcome(_amounts(model, build, points), scorecard=Scorecard(points[0].slot, characteristics))
+
+    def log_odds() -> Features:
+        return build.linear(points, [[model.scale_]], model.offset_)
+
+    # The points are whole, so the cut-off can be too.
+    cut_off, is_reversed = float(np.floor((model.score_limit - model.offset_[0]) / model.scale_)), model.scale_ < 0
+    return Outcome(
+        points,
+        model.classes_,
+        "sigmoid",
+        threshold=cut_off,
+        is_reversed=is_reversed,
+        positive=model.positive,
+        probability_scores=log_odds,
+        decision_function=log_odds,
+        scorecard=Scorecard(points[0].slot, characteristics, Scaling(model.event)),
+    )
 
 
 @singledispatch

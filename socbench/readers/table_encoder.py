@@ -6,14 +6,19 @@ import numpy as np
 
 from socbench.calculation.schema import Column
 from socbench.readers.building.builder import Builder, Features
-from socbench.readers.building.features import Feature, Lookup
+from socbench.readers.building.features import Feature, Lookup, Number
 from socbench.readers.registry import refuse, step_reader
 from socbench.tables.encoding import TableEncoder
 
 
 @step_reader.register
 def _table(encoder: TableEncoder, build: Builder, features: Features) -> Features:
-    return [_declared(encoder, build, *pair) for pair in zip(encoder.columns_, features, strict=True)]
+    columns = [_declared(encoder, build, *pair) for pair in zip(encoder.columns_, features, strict=True)]
+    fills = [column.stand_in if column.may_be_empty else None for column in encoder.columns_]
+    parts = [build.calendar_part(build.fill([columns[n]], [fills[n]])[0], part) for n, part in encoder.parts]
+    for place in encoder.hidden:
+        columns[place] = Number.constant(columns[place].slot, 0.0)
+    return [*columns, *parts]
 
 
 def _declared(encoder: TableEncoder, build: Builder, column: Column, feature: Feature) -> Feature:

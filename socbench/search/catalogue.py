@@ -17,6 +17,7 @@ from socbench.learners.guarded import ConstantAmount, ConstantClassifier, TameSc
 from socbench.learners.linear.discriminant import Discriminant
 from socbench.learners.linear.sparse_linear import SparseLinear
 from socbench.learners.networks.pruned_network import PrunedNetwork
+from socbench.learners.scorecards.scorecard import PointsModel
 from socbench.learners.trees.boosting import RefittedBoosting
 from socbench.learners.trees.distilled import DistilledTree
 from socbench.learners.trees.distilled_boosting import DistilledBoosting
@@ -32,8 +33,10 @@ _ROWS_IN_A_LEAF = {"tree": 1 / 4, "forest": 1 / 100, "model_tree": 32, "boosting
 _SHALLOWEST, _DEEPEST = 3, {"tree": 14, "forest": 18, "model_tree": 14, "boosting": 6}
 # A leaf of one tree holds at least so many rows, unless the table is small.
 _LEAF_ROWS = 3
-# A sum has up to two terms for each column, as itself and as its log or a bend, and a scorecard one. Both have limits.
-_SPARE_TERMS, _MOST_TERMS, _MOST_SCORECARD_TERMS = 2, 64, 12
+# A sum has up to two terms for each column, as itself and as its log or a bend, within a limit.
+_SPARE_TERMS, _MOST_TERMS = 2, 64
+# A scorecard may take so many operations for each column, which pays for 16 bins, and so many in all.
+_FOR_A_BINNED_COLUMN, _DEAREST_SCORECARD = 10, 100
 # The terms in a leaf of the model trees.
 _LEAF_TERMS = (1, 2, 5)
 # A path of untaught trees takes time for each tree, row and class. It gets so many, within bounds on its trees.
@@ -88,25 +91,28 @@ def _in_reserve(paths: list[PathFamily]) -> list[PathFamily]:
 
 def _linear(problem: Problem) -> list[PathFamily]:
     if problem.n_classes > 2:
-        trained = problem.paths(PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA)
-        return [*trained, *problem.paths(Discriminant, 1)]
+        trained = problem.paths(
+            PrunedNetwork, _FEWEST_WEIGHTS, layers=(), steps=_LINEAR_STEPS, alpha=_ALPHA, rounds=True
+        )
+        return [*trained, *problem.paths(Discriminant, 1, rounds=True)]
     terms = min(2 * (problem.n_columns + _SPARE_TERMS), _MOST_TERMS)
-    return problem.paths(SparseLinear, terms, {"style": "logs"}, {"style": "bends"})
+    return problem.paths(SparseLinear, terms, {"style": "logs"}, {"style": "bends"}, rounds=True)
 
 
 def _scorecard(problem: Problem) -> list[PathFamily]:
-    terms = min(problem.n_columns + _SPARE_TERMS, _MOST_SCORECARD_TERMS)
-    return [] if problem.n_classes > 2 else problem.paths(SparseLinear, terms, style="bins")
+    budget = min(_FOR_A_BINNED_COLUMN * problem.n_columns, _DEAREST_SCORECARD)
+    return [] if problem.n_classes > 2 else problem.paths(PointsModel, budget, event=problem.event, rounds=True)
 
 
 def _tree(problem: Problem) -> list[PathFamily]:
     leaves = {"min_leaf": 1 if problem.is_small else _LEAF_ROWS}
-    return replace(problem, is_skewed=False).paths(PrunedTree, _depth_for(problem, "tree"), leaves)
+    return replace(problem, is_skewed=False).paths(PrunedTree, _depth_for(problem, "tree"), leaves, rounds=True)
 
 
 def _model_tree(problem: Problem) -> list[PathFamily]:
     terms = [{"terms": n} for n in _LEAF_TERMS if n <= problem.n_columns]
-    return [] if problem.n_classes > 2 else problem.paths(SparseModelTrees, _depth_for(problem, "model_tree"), *terms)
+    depth = _depth_for(problem, "model_tree")
+    return [] if problem.n_classes > 2 else problem.paths(SparseModelTrees, depth, *terms, rounds=True)
 
 
 def _boosting(problem: Problem) -> list[PathFamily]:
@@ -135,7 +141,8 @@ def _mlp(problem: Problem) -> list[PathFamily]:
 
 def _taught_tree(problem: Problem, settings: dict[str, int], **fixed: Any) -> list[PathFamily]:
     most = 2 * (_TAUGHT_LEVELS + settings.get("terms", 0) + _TAUGHT_SUMS * settings.get("sum_terms", 0)) + 1
-    return problem.taught_paths(DistilledTree, most, settings, most=most, **fixed)
+    is_plain = not (settings.get("sum_terms") or settings.get("directions"))
+    return problem.taught_paths(DistilledTree, most, settings, most=most, rounds=is_plain, **fixed)
 
 
 def _taught_boosting(problem: Problem, shape: dict[str, int], **fixed: Any) -> list[PathFamily]:
@@ -213,11 +220,35 @@ FAMILIES: dict[str, Callable[[Problem], Sequence[Family]]] = {
 
 def families_for(names: Sequence[str], problem: Problem) -> list[Family]:
     """The constant, and then the grids and paths of those named families that suit the problem."""
-    planned = [_named(each, name, problem) for name in FAMILIES if name in names for each in FAMILIES[name](problem)]
+    planned = [_named(each, name, problem) for name in FAMILIES if name in names for each in _allowed(name, problem)]
     if names and not planned:
-        suitable = ", ".join(name for name, plan in FAMILIES.items() if plan(problem))
-        raise InputError(f"None of {list(names)} suits this target and its score. These do: {suitable}.")
+        suitable = ", ".join(name for name in FAMILIES if _allowed(name, problem))
+        demands = {"is readable": problem.only_readable, "can promise monotone effects": _is_monotone(problem)}
+        what = " and ".join(["suits this target and its score", *(words for words, asked in demands.items() if asked)])
+        raise InputError(f"None of {list(names)} {what}. These do: {suitable}.")
     return [_constant(problem), *planned]
+
+
+def cannot_be_monotone(names: Sequence[str], problem: Problem) -> list[str]:
+    """Those of the named families that suit the problem, and cannot promise its directions."""
+    plans = {name: FAMILIES[name](problem) for name in names if name != REFERENCE}
+    unable = [name for name, plan in plans.items() if plan and not any(map(_can_be_monotone, plan))]
+    return [*unable, *(name for name in names if name == REFERENCE)]
+
+
+def _is_monotone(problem: Problem) -> bool:
+    return any(problem.options.get("monotonic", ()))
+
+
+def _can_be_monotone(family: Family) -> bool:
+    return isinstance(family, PathFamily) and family.model.can_be_monotone
+
+
+def _allowed(name: str, problem: Problem) -> Sequence[Family]:
+    planned = FAMILIES[name](problem)
+    if problem.only_readable:
+        planned = [each for each in planned if isinstance(each, PathFamily) and each.model.rounds]
+    return list(filter(_can_be_monotone, planned)) if _is_monotone(problem) else planned
 
 
 def _named(family: Any, name: str, problem: Problem) -> Any:

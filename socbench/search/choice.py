@@ -80,6 +80,7 @@ class Limits:
     max_size: float | None = None
     confidence: float | None = None
     max_bytes: float | None = None
+    readable: bool = False
 
     def __post_init__(self) -> None:
         ranges = {
@@ -99,11 +100,13 @@ class Limits:
 
     @property
     def has_budget(self) -> bool:
-        return bool(self.max_soc or self.max_size or self.max_bytes)
+        return bool(self.max_soc or self.max_size or self.max_bytes or self.readable)
 
     def affords(self, counts: Any, cost: str = "soc") -> Any:
         """Of a table of results, or of one model's counts by name. What has no bytes is beyond any budget of them."""
         is_within = (counts[cost] <= (self.max_soc or inf)) & (counts["size"] <= (self.max_size or inf))
+        if self.readable:
+            is_within &= counts["readable"]
         if not self.max_bytes:
             return is_within
         flash = counts.get("bytes", inf)

@@ -27,6 +27,11 @@ def decoded(rows: Floats, X: Any, X_encoded: Floats, random: np.random.Generator
     return table if isinstance(X, pd.DataFrame) else type(X)(table).cast(X.schema)
 
 
+def nearest_known(known: Floats, wanted: Floats) -> Floats:
+    """The values that `decoded` shows in place of the wanted ones."""
+    return known[_nearest(known, wanted, np.random.default_rng(0))]
+
+
 def _nearest(known: Floats, wanted: Floats, random: np.random.Generator) -> Ints:
     """For each wanted value a row with the nearest, drawn at random: the rare categories share one code."""
     order = known.argsort(kind="stable")

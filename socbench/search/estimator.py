@@ -1,6 +1,7 @@
 """TradeoffSearchCV: the search and the choice, as a scikit-learn estimator."""
 
 import warnings
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -22,24 +23,27 @@ from socbench.counting import calculation_of
 from socbench.errors import InputError
 from socbench.learners.compiled.loading import loops
 from socbench.readers import Builder, Features, Outcome, model_reader, read_model
-from socbench.search.catalogue import families_for, parse_candidates
+from socbench.search.catalogue import cannot_be_monotone, families_for, parse_candidates
 from socbench.search.choice import Limits
 from socbench.search.comparison import Comparison
 from socbench.search.evaluation import OUT_OF_TIME, Entry, Evaluation
-from socbench.search.failures import report_failures
+from socbench.search.failures import report_failures, report_left_out
 from socbench.search.families import Family, GridFamily
 from socbench.search.flash import FlashBudget
 from socbench.search.folds import Fold
 from socbench.search.inputs import check_reference, check_scored_class, check_target, checked_rows, is_predictor
+from socbench.search.monotonic import signs_of
 from socbench.search.positive import Positive
 from socbench.search.problem import Problem, Survey
 from socbench.search.racing import Race
 from socbench.search.rare_classes import usable_splits
+from socbench.search.readable import is_readable, with_readable
 from socbench.search.reference import REFERENCE, ReferenceFamily, with_reference
 from socbench.search.refitting import Refitter, SharedFits, fits_ahead
 from socbench.search.scoring import stated_task, task_and_metric
-from socbench.search.splitting import Split, folds_of, with_fewer_test_rows
+from socbench.search.splitting import Split, folds_of, with_fewer_test_rows, without_weightless
 from socbench.search.trials import exact_counts
+from socbench.search.weights import checked_weights, score_keywords
 from socbench.search.workers import Job
 from socbench.tables.copies import with_copies
 
@@ -101,6 +105,12 @@ class TradeoffSearchCV(BaseEstimator):
     max_bytes : int, default=None
         A budget of flash: what a call of `to_c(precision="fixed")`'s prediction adds to an AVR's firmware, and also
         its probabilities if the score is one of them. `results_` then has the column `bytes`.
+    readable : bool, default=False
+        Choose only a model whose rules fit on a page of 60 lines: a formula, a scorecard or a small tree, with rounded
+        numbers. Like a budget, this measures the drop from the best of those.
+    monotonic : dict, default=None
+        For a column's name or place, 1 or -1: as the column rises, the amount, or the probability of the positive
+        class, never falls or never rises, on any row. What cannot promise that is left out.
 
     Attributes
     ----------
@@ -110,6 +120,10 @@ class TradeoffSearchCV(BaseEstimator):
         The frontier also has the choice, and those that beat all cheaper ones within the budgets.
     reference_ : Series or None
         The reference's row of `results_`, if it is a candidate.
+    readable_ : Series
+        The row of the most accurate candidate that is `readable`.
+    left_out_ : list of str
+        The families that could not promise `monotonic`.
     best_estimator_ : estimator
         The choice, fitted on all the rows.
     best_index_, best_params_, best_score_ :
@@ -150,6 +164,8 @@ class TradeoffSearchCV(BaseEstimator):
         threshold: float | None = None,
         reference: Any = None,
         max_bytes: int | None = None,
+        readable: bool = False,
+        monotonic: Any = None,
     ) -> None:
         self.candidates = candidates
         self.max_drop = max_drop
@@ -167,12 +183,22 @@ class TradeoffSearchCV(BaseEstimator):
         self.threshold = threshold
         self.reference = reference
         self.max_bytes = max_bytes
+        self.readable = readable
+        self.monotonic = monotonic
 
     def fit(
-        self, X: Any, y: Any, groups: Any = None, *, survey: Survey | None = None, shared: SharedFits | None = None
+        self,
+        X: Any,
+        y: Any,
+        groups: Any = None,
+        sample_weight: Any = None,
+        *,
+        survey: Survey | None = None,
+        shared: SharedFits | None = None,
     ) -> Self:
         """Search, choose, and refit the choice on all the rows.
 
+        `sample_weight` counts in every fit and every score. A row of weight 0 takes no part.
         A `survey` of a larger table, such as `X` with its holdout, takes the place of that of `X`.
         `shared` is as for `rebuild`.
         """
@@ -183,17 +209,17 @@ class TradeoffSearchCV(BaseEstimator):
         deadline, limits = self._deadline(), self._limits()
         # The user's reference takes the place of ours, and needs no table.
         names = [name for name in names if name != REFERENCE or self.reference is None]
-        X, y = self._take_in(X, y, names, pairs)
+        X, y, weight = self._take_in(X, y, sample_weight, names, pairs)
         # Pairs take whatever their own pipelines do, which need not be a table.
-        survey = (survey or Survey.of(X)) if names else Survey([], (), {})
+        survey = (survey or Survey.of(X)) if names or self.monotonic else Survey([], (), {})
         seed = int(check_random_state(self.random_state).randint(2**31 - 1))
-        splits = self._split(X, y, groups, seed, has_pairs=bool(pairs))
-        named = self._plan(names, survey, y, seed)
-        shared = shared or SharedFits()
-        ahead = self._refit_ahead(named, X, y, shared)
-        if fits := self._evaluate(self._entries(named, pairs, X, y, splits), pairs, deadline, ahead):
+        named, pairs = self._plan(names, pairs, survey, y, seed)
+        splits = self._split(X, y, groups, weight, seed, has_pairs=bool(pairs))
+        shared, whole = shared or SharedFits(), Fold.of_all(X, y, weight)
+        ahead, folds = self._refit_ahead(named, whole, shared), (Fold.of(X, y, split, weight) for split in splits)
+        if fits := self._evaluate(self._entries(named, pairs, folds), pairs, deadline, ahead):
             shared.reference, shared.lesson = fits.reference, fits.lesson
-        return self._choose_and_refit(X, y, limits, deadline, shared)
+        return self._choose_and_refit(whole, limits, deadline, shared)
 
     def select(
         self,
@@ -204,6 +230,8 @@ class TradeoffSearchCV(BaseEstimator):
         max_soc: Any = ...,
         max_size: Any = ...,
         max_bytes: Any = ...,
+        readable: Any = ...,
+        sample_weight: Any = None,
     ) -> Self:
         """Choose again from `results_` and refit on these rows, without a new search.
 
@@ -217,13 +245,14 @@ class TradeoffSearchCV(BaseEstimator):
             "max_soc": max_soc,
             "max_size": max_size,
             "max_bytes": max_bytes,
+            "readable": readable,
         }
         limits = replace(self._limits(), **{name: value for name, value in given.items() if value is not ...})
         if limits.max_bytes and limits.max_bytes > (self._flash.max_bytes if self._flash else 0):
             raise InputError(f"The candidates were not measured for max_bytes={limits.max_bytes}. Search with it.")
-        X, y = checked_rows(self, X, y, reset=False, as_table=bool(self._kinds))
+        X, y = checked_rows(self, X, y, reset=False, as_table=bool(self._encoder.kinds))
         check_target(y, self.task_)
-        return self._choose_and_refit(X, y, limits, self._deadline(), SharedFits())
+        return self._choose_and_refit(self._all_rows(X, y, sample_weight), limits, self._deadline(), SharedFits())
 
     def predict(self, X: Any) -> Any:
         check_is_fitted(self)
@@ -238,10 +267,12 @@ class TradeoffSearchCV(BaseEstimator):
     def decision_function(self, X: Any) -> Any:
         return self.best_estimator_.decision_function(X)
 
-    def score(self, X: Any, y: Any) -> float:
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """The search's own metric, with scikit-learn's sign."""
         check_is_fitted(self)
-        return float(self.metric_.scorer(self.best_estimator_, X, column_or_1d(y)))
+        y = column_or_1d(y)
+        weights = score_keywords(checked_weights(sample_weight, len(y)))
+        return float(self.metric_.scorer(self.best_estimator_, X, y, **weights))
 
     def plot(self, ax: Any = None) -> Any:
         """Draw score against count, with the frontier and the choice. Returns matplotlib's axes."""
@@ -264,6 +295,10 @@ class TradeoffSearchCV(BaseEstimator):
         rows = self.results_[self.results_["family"] == REFERENCE]
         return rows.iloc[0] if len(rows) else None
 
+    @property
+    def readable_(self) -> pd.Series:
+        return self.choice(Limits(readable=True))
+
     def drops_from(self, index: int) -> pd.DataFrame:
         """`drop`, `drop_low` and `drop_high` as in `results_`, but from the candidate in that row."""
         return self._comparison.drop_from(self.results_, index)
@@ -272,17 +307,24 @@ class TradeoffSearchCV(BaseEstimator):
         """The row of `results_` that these limits would choose."""
         return self._comparison.choice(self.results_, limits)
 
-    def rebuild(self, index: int, X: Any, y: Any, deadline: float = inf, shared: SharedFits | None = None) -> Any:
+    def rebuild(self, index: int, X: Any, y: Any, sample_weight: Any = None, shared: SharedFits | None = None) -> Any:
         """Fit the candidate in that row of `results_`. The search's own choice stays as it is.
 
         Calls on the same rows that are given one `shared` fit the reference and make its lesson only once.
-        An estimator of the user's that is still not fitted well after the `deadline` raises TimeoutError.
         """
-        params = self.results_.loc[index, "params"]
-        return self._refitter.model(self._sources[index], params, X, y, shared or SharedFits(), deadline)
+        return self._refit(index, self._all_rows(X, y, sample_weight), shared or SharedFits(), inf)
+
+    def _refit(self, index: int, rows: Fold, shared: SharedFits, deadline: float) -> Any:
+        """An estimator of the user's that is still not fitted well after the `deadline` raises TimeoutError."""
+        return self._refitter.model(self._sources[index], self.results_.loc[index, "params"], rows, shared, deadline)
+
+    def _all_rows(self, X: Any, y: Any, sample_weight: Any) -> Fold:
+        if self._is_weighted and sample_weight is None:
+            raise InputError("The search had sample_weight, so a refit needs it too.")
+        return Fold.of_all(X, y, checked_weights(sample_weight, len(y)))
 
     def _limits(self) -> Limits:
-        return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence, self.max_bytes)
+        return Limits(self.max_drop, None, self.max_soc, self.max_size, self.confidence, self.max_bytes, self.readable)
 
     def _deadline(self) -> float:
         if self.time_limit is None:
@@ -291,58 +333,74 @@ class TradeoffSearchCV(BaseEstimator):
             raise InputError(f"time_limit must be a positive number of seconds, not {self.time_limit!r}.")
         return time() + _SEARCHING_SHARE * self.time_limit
 
-    def _take_in(self, X: Any, y: Any, names: list[str], pairs: list[GridFamily]) -> tuple[Any, Any]:
+    def _take_in(
+        self, X: Any, y: Any, sample_weight: Any, names: list[str], pairs: list[GridFamily]
+    ) -> tuple[Any, Any, Any]:
         """Check the rows, and settle what is predicted and how it is scored."""
         X, labels = checked_rows(self, X, y, reset=True, as_table=bool(names))
+        weight, self._is_weighted = checked_weights(sample_weight, len(labels)), sample_weight is not None
         if self.reference is not None:
             check_reference(self.reference, stated_task(self.task, None, _estimators(pairs)), self.scoring, labels)
         estimators = _estimators(pairs, self.reference)
         # A Series can say by its type that it holds classes.
         self.task_, self.metric_ = task_and_metric(
-            y if isinstance(y, pd.Series) else labels, self.task, self.scoring, estimators, self.positive
+            y if isinstance(y, pd.Series) else labels, self.task, self.scoring, estimators, self.positive, weight
         )
         self.scoring_ = self.metric_.name
-        check_target(labels, self.task_)
+        check_target(labels if weight is None else labels[weight > 0], self.task_)
         self._positive = Positive.of(labels, self.task_, self.positive, self.threshold)
         check_scored_class(labels, self.metric_, self._positive)
         self._flash = FlashBudget(self.max_bytes, self.metric_.needs_probabilities) if self.max_bytes else None
-        return X, labels
+        return X, labels, weight
 
-    def _split(self, X: Any, y: Any, groups: Any, seed: int, has_pairs: bool) -> list[Split]:
+    def _split(self, X: Any, y: Any, groups: Any, weight: Any, seed: int, has_pairs: bool) -> list[Split]:
         # With a number of folds, pairs get exactly those of GridSearchCV.
         if self.cv is None or (isinstance(self.cv, int) and not has_pairs):
             groups = with_copies(groups, in_pandas(X), y)
         splits = folds_of(self.cv, X, y, self.task_, groups, seed)
+        splits = splits if weight is None else without_weightless(splits, weight)
         if self.task_ == "classification":
             splits = usable_splits(splits, y, self.metric_, warn=self.cv is not None)
         overlap = float(np.mean([len(test) / len(train) for train, test in splits]))
         self._comparison = Comparison(self.metric_, self.task_, overlap)
         return splits if has_pairs else [with_fewer_test_rows(split, seed) for split in splits]
 
-    def _plan(self, names: list[str], survey: Survey, y: Any, seed: int) -> list[Family]:
-        self._kinds = survey.kinds
-        problem = Problem.of(survey, y, self.task_, self.metric_, seed, self._positive)
+    def _plan(
+        self, names: list[str], pairs: list[GridFamily], survey: Survey, y: Any, seed: int
+    ) -> tuple[list[Family], list[GridFamily]]:
+        """The named families with the reference, and the pairs that take part."""
+        signs = {} if self.monotonic is None else signs_of(self.monotonic, survey.kinds)
+        # A date's weekday would go up and down with it.
+        survey = survey.without_parts_of(signs)
+        self._encoder = survey.encoder()
+        problem = Problem.of(survey, y, self.task_, self.metric_, seed, self._positive).with_signs(signs)
         fitting = self._flash.numbers(self.task_) if self._flash else inf
         problem = replace(problem, is_asked_for=self.candidates is not None, max_size=self.max_size, fitting=fitting)
+        problem = replace(problem, only_readable=self.readable)
         named = families_for([name for name in names if name != REFERENCE], problem)
-        is_listed = REFERENCE in names or self.reference is not None
-        return with_reference(named, ReferenceFamily.for_problem(problem, self.reference, is_listed))
+        self.left_out_ = [*cannot_be_monotone(names, problem), *(pair.name for pair in pairs)] if signs else []
+        if self.left_out_ and self.candidates is not None:
+            report_left_out(self.left_out_, is_any_left=len(named) > 1)
+        is_listed = (REFERENCE in names and not signs) or self.reference is not None
+        reference = replace(ReferenceFamily.for_problem(problem, self.reference, is_listed), can_be_chosen=not signs)
+        return with_reference(named, reference), [] if signs else pairs
 
-    def _entries(self, named: list[Family], pairs: list[GridFamily], X: Any, y: Any, splits: Any) -> list[Entry]:
-        raw = [Fold.of(X, y, split) for split in splits] if pairs or self.reference is not None else []
-        encoded = [Fold.of(X, y, split).encoded(self._kinds) for split in splits] if self._kinds else raw
+    def _entries(self, named: list[Family], pairs: list[GridFamily], folds: Iterable[Fold]) -> list[Entry]:
+        # Only the user's own estimators keep a copy of the raw rows for each fold.
+        raw = list(folds) if pairs or self.reference is not None else []
+        encoded = [fold.encoded(self._encoder) for fold in raw or folds] if self._encoder.kinds else raw
         # A fit that has to be stopped would take the others of its job with it.
         pairs = [replace(pair, shares_first_steps=not self.time_limit, positive=self._positive) for pair in pairs]
         entries = [(each, raw if isinstance(each, ReferenceFamily) and each.is_users else encoded) for each in named]
         return [*entries, *((pair, raw) for pair in pairs)]
 
-    def _refit_ahead(self, named: list[Family], X: Any, y: Any, shared: SharedFits) -> Job | None:
+    def _refit_ahead(self, named: list[Family], whole: Fold, shared: SharedFits) -> Job | None:
         """Most choices are taught. After the search, their teacher would be fitted with all cores but one idle."""
         is_worth_it = any(each.is_taught for each in named) and effective_n_jobs(self.n_jobs) > 1
         if not is_worth_it or self.time_limit or self.reference is not None:
             return None
         [reference] = (each for each in named if isinstance(each, ReferenceFamily))
-        shared.encoded = Fold(X, np.asarray(y)).encoded(self._kinds)
+        shared.encoded = whole.encoded(self._encoder)
         return partial(fits_ahead, reference, shared.encoded)
 
     def _evaluate(
@@ -352,11 +410,11 @@ class TradeoffSearchCV(BaseEstimator):
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf, self.max_bytes or inf)
         own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
         stoppable = (own, self.metric_.scorer) if own and self.time_limit else None
-        counter = self._flash.counts if self._flash else exact_counts
+        counter = partial(with_readable, self._flash.counts if self._flash else exact_counts)
         evaluation = Evaluation(entries, self.metric_.scorer, counter, race, self._has_only_the_reference, beside)
         results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
         report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())
-        self._sources, self._refitter = sources, Refitter(self._kinds, evaluation.teacher())
+        self._sources, self._refitter = sources, Refitter(self._encoder, evaluation.teacher())
         self.results_, self.timed_out_ = results, bool((results["reason"] == OUT_OF_TIME).any())
         return evaluation.fits_ahead
 
@@ -369,24 +427,25 @@ class TradeoffSearchCV(BaseEstimator):
         comparison = self._comparison
         return comparison.is_out_of_reach(results, limits) or comparison.choice(results, limits)["family"] == REFERENCE
 
-    def _choose_and_refit(self, X: Any, y: Any, limits: Limits, deadline: float, shared: SharedFits) -> Self:
+    def _choose_and_refit(self, whole: Fold, limits: Limits, deadline: float, shared: SharedFits) -> Self:
         self._comparison.refit_counts = counts = {}
         while True:
             index = int(self.choice(limits).name)
             try:
-                model = self.rebuild(index, X, y, deadline, shared)
+                model = self._refit(index, whole, shared, deadline)
             except TimeoutError:
                 self.results_.loc[index, ["score", "status", "reason"]] = nan, "dropped", f"{OUT_OF_TIME} in its refit"
                 self.timed_out_ = True
                 continue
             calculation = calculation_of(model, count_only=True)
             own = counts[index] = {"soc": calculation.count().total(), "size": calculation.size()}
-            own |= self._flash.bytes_of(model, own["size"], X) if self._flash and limits.max_bytes else {}
+            own |= self._flash.bytes_of(model, own["size"], whole.X) if self._flash and limits.max_bytes else {}
+            own["readable"] = is_readable(model, own["size"])
             if limits.affords(own):
                 break
         if self._sources[index].is_encoded:
-            whole = calculation_of(model)
-            model[0].used_ = whole.columns_read_by(whole.all_steps)
+            calculation = calculation_of(model)
+            model[0].used_ = calculation.columns_read_by(calculation.all_steps)
         row, self.limits_ = self.results_.loc[index], limits
         self.best_estimator_ = model
         self.best_soc_, self.best_size_, self.best_bytes_ = own["soc"], own["size"], own.get("bytes")
@@ -406,9 +465,10 @@ class TradeoffSearchCV(BaseEstimator):
         if self._comparison.is_out_of_reach(self.results_, self.limits_):
             is_relative = self.metric_.is_relative(self.results_["score"])
             gap = f"{100 * chosen['drop']:.1f}{'%' if is_relative else ' points'}"
+            lacks = "promise monotone effects" if self.monotonic else "be counted"
             surely = f" at confidence={self.limits_.confidence}" if self.limits_.confidence else ""
             return (
-                f"The reference cannot be counted, and nothing that can is within max_drop={self.limits_.max_drop} "
+                f"The reference cannot {lacks}, and nothing that can is within max_drop={self.limits_.max_drop} "
                 f"of it{surely}. Chose the most accurate, {chosen['id']}, which is {gap} behind."
             )
         return ""

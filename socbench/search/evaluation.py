@@ -109,6 +109,8 @@ class Evaluation:
         counted = [name for _, each in candidates for trial in each.trials.values() for name in trial.counts]
         counts = dict.fromkeys(["soc", "size", *counted], "Int64")
         table = pd.DataFrame([self._row(own, each, counts) for own, each in candidates]).astype(counts)
+        if "readable" in table:
+            table["readable"] = table["readable"].fillna(0).astype(bool)
         repeats = table.groupby("id").cumcount()
         return table.assign(id=table["id"].where(repeats == 0, table["id"] + " #" + (repeats + 1).astype(str)))
 

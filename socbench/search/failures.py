@@ -1,4 +1,4 @@
-"""Tell the user of the candidates that raised."""
+"""Tell the user of the candidates that raised, or were left out."""
 
 import warnings
 
@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from sklearn.exceptions import FitFailedWarning
 
-from socbench.errors import NoCandidateError
+from socbench.errors import InputError, NoCandidateError
 from socbench.search.reference import REFERENCE
 
 
@@ -28,6 +28,13 @@ def report_failures(results: pd.DataFrame, is_named: list[bool], reference_failu
         causes = [_commonest_failure(rows) for _, rows in own.groupby("family", sort=False)]
         lines = [f"{len(own):,} of your candidates failed, and `results_` has their reasons.", *causes]
         warnings.warn("\n".join(lines), FitFailedWarning, stacklevel=4)
+
+
+def report_left_out(names: list[str], is_any_left: bool) -> None:
+    """Of the candidates that the user listed, and that cannot promise monotone effects."""
+    if not is_any_left:
+        raise InputError(f"None of {names} can promise monotone effects. Use the default candidates.")
+    warnings.warn(f"Left out what cannot promise monotone effects: {', '.join(names)}.", stacklevel=4)
 
 
 def _commonest_failure(failed: pd.DataFrame) -> str:

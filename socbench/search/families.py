@@ -13,9 +13,11 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from socbench.learners.base import PathModel
+from socbench.learners.target import relative_weights
 from socbench.search.folds import Fold
 from socbench.search.nesting import nesting_of
 from socbench.search.positive import Positive
+from socbench.search.weights import fit_keywords
 
 Params = dict[str, Any]
 Grid = Mapping[str, Any] | Sequence[Mapping[str, Any]]
@@ -145,13 +147,14 @@ class GridFamily(Batch):
         first_steps, name = clone(self.estimator[:-1]), self.estimator.steps[-1][0]
         X = first_steps.fit_transform(fold.X, fold.y)
         points = [{key.removeprefix(prefix): value for key, value in point.items()} for point in self.points]
-        for place, model in GridFamily(self.name, self.estimator[-1], points).candidates(Fold(X, fold.y)):
+        last_step = GridFamily(self.name, self.estimator[-1], points)
+        for place, model in last_step.candidates(Fold(X, fold.y, weight=fold.weight)):
             yield place, model if isinstance(model, Exception) else Pipeline([*first_steps.steps, (name, model)])
 
     def _fit(self, params: Params, fold: Fold) -> Any:
         model = clone(self.estimator)
         model.set_params(**clone(params, safe=False))
-        return model.fit(fold.X, fold.y)
+        return model.fit(fold.X, fold.y, **fit_keywords(model, fold.weight))
 
 
 def _position(value: Any, seen: list[Any]) -> int:
@@ -185,7 +188,8 @@ class SampledGrid(GridFamily):
 
     def _sample(self, fold: Fold) -> Fold:
         rows = np.sort(np.random.default_rng(0).permutation(len(fold.y))[: self.max_rows])
-        return Fold(fold.X[rows], fold.y[rows])
+        weight = None if fold.weight is None else relative_weights(fold.weight[rows], len(rows))
+        return Fold(fold.X[rows], fold.y[rows], weight=weight)
 
 
 @dataclass(frozen=True)
@@ -209,12 +213,12 @@ class PathFamily(Batch):
         return [self.model.place]
 
     def candidates(self, fold: Fold) -> Candidates:
-        path = copy(self.model).set_params(**self.settings).path(fold.X, fold.y, fold.lesson)
+        path = copy(self.model).set_params(**self.settings).path(fold.X, fold.y, fold.lesson, fold.weight)
         return ((model.place, model) for model in path)
 
     def rebuild(self, params: Params, fold: Fold) -> Any:
         model = self.model.at(params[self.model.path_parameter]).set_params(**self.settings)
-        return model.fit(fold.X, fold.y, fold.lesson)
+        return model.fit(fold.X, fold.y, fold.lesson, fold.weight)
 
 
 @dataclass(frozen=True)

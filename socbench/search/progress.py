@@ -33,8 +33,8 @@ class Candidate:
     def standing(self, n_folds: int | None = None) -> Standing:
         trials = self.in_order()[:n_folds]
         scores = [each.score for each in trials]
-        soc, size, flash = (median_count(trials, count) for count in ("soc", "size", "bytes"))
-        return Standing(self.name, scores, soc, size, flash or inf)
+        soc, size, flash, readable = (median_count(trials, count) for count in ("soc", "size", "bytes", "readable"))
+        return Standing(self.name, scores, soc, size, flash or inf, bool(readable))
 
 
 @dataclass(eq=False)

@@ -23,6 +23,7 @@ class Standing(NamedTuple):
     soc: int
     size: int
     flash: float = inf  # its bytes, if the search has a budget of them
+    is_readable: bool = False
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,11 @@ def _noise(by_fold: Any) -> float:
 
 
 def _rivals(standings: Sequence[Standing], others: Sequence[Standing]) -> Any:
-    """For each standing, which of the others are cheap and small enough to take its place."""
-    limits = np.array([(each.soc, max(_SIZE_SLACK * each.size, _SMALL_SIZE)) for each in standings])
-    return (np.array([(each.soc, each.size) for each in others]) <= limits[:, None]).all(axis=2)
+    """For each standing, which of the others are cheap, small and readable enough to take its place."""
+    limits = np.array(
+        [(each.soc, max(_SIZE_SLACK * each.size, _SMALL_SIZE), not each.is_readable) for each in standings]
+    )
+    return (np.array([(each.soc, each.size, not each.is_readable) for each in others]) <= limits[:, None]).all(axis=2)
 
 
 def _reasons(rivals: Sequence[Standing], means: Any, beats: Any) -> list[str]:

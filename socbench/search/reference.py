@@ -1,7 +1,7 @@
 """The reference: the strong model that sets the best score, and teaches the cheap ones."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -13,7 +13,7 @@ from socbench.errors import InputError
 from socbench.learners.lesson import Lesson, lesson_of
 from socbench.learners.teacher.reference import Reference
 from socbench.learners.wild import Limits
-from socbench.search.decoding import decoded
+from socbench.search.decoding import decoded, nearest_known
 from socbench.search.families import Family, GridFamily
 from socbench.search.folds import Fold
 from socbench.search.problem import Problem
@@ -32,6 +32,7 @@ class ReferenceFamily(GridFamily):
     classes: Sequence[Any] = field(kw_only=True)  # none for a regression
     limits: Sequence[Limits] = field(kw_only=True)  # beyond which a column's cells are wild
     seed: int = field(kw_only=True)
+    can_be_chosen: bool = field(default=True, kw_only=True)  # if not, it is never counted
 
     @classmethod
     def for_problem(cls, problem: Problem, estimator: Any, is_listed: bool) -> "ReferenceFamily":
@@ -51,14 +52,21 @@ class ReferenceFamily(GridFamily):
 
     def lesson(self, model: Any, fold: Fold, encoded: Fold) -> Lesson:
         """Of a `model` that was fitted on the `fold`. `encoded` holds the same rows as the students take them."""
-        teacher = partial(self._users_answers, model, fold, encoded) if self.is_users else model.answers
-        n_codes = np.array([column.n_codes for column in encoded.preparation.columns_], dtype=np.intp)
+        encoder, random = encoded.preparation, np.random.RandomState(self.seed)
+        n_codes, n_raw = np.array(encoder.n_codes, dtype=np.intp), len(encoder.columns_)
         # Or rows that are mixed with a wild cell would fill the empty stretch up to it.
         tame = encoded.X.clip(*np.transpose(self.limits))
-        return lesson_of(teacher, tame, n_codes, np.random.RandomState(self.seed))
+        if not self.is_users:
+            return lesson_of(model.answers, tame, n_codes, random, encoded.weight)
+        teacher = partial(self._users_answers, model, fold, encoded.X[:, :n_raw])
+        lesson = lesson_of(teacher, tame[:, :n_raw], n_codes[:n_raw], random, encoded.weight)
+        # The calendar parts must be those of the dates that the teacher was shown.
+        for place in {place for place, _ in encoder.parts}:
+            lesson.X[:, place] = nearest_known(encoded.X[:, place], lesson.X[:, place])
+        return replace(lesson, X=encoder.with_parts(lesson.X))
 
-    def _users_answers(self, model: Any, fold: Fold, encoded: Fold, X: Floats) -> Floats:
-        rows = decoded(X, fold.X, encoded.X, np.random.default_rng(self.seed))
+    def _users_answers(self, model: Any, fold: Fold, X_encoded: Floats, X: Floats) -> Floats:
+        rows = decoded(X, fold.X, X_encoded, np.random.default_rng(self.seed))
         classes = np.asarray(self.classes)[:, None]
         if not len(classes):
             answers = np.ravel(model.predict(rows))[None]

@@ -8,15 +8,13 @@ from math import inf
 from time import time
 from typing import Any
 
-import numpy as np
-
-from socbench.calculation.schema import Column
 from socbench.learners.lesson import Lesson
 from socbench.search.families import Batch, Params
 from socbench.search.folds import Fold
 from socbench.search.reference import ReferenceFamily
 from socbench.search.trials import refit, teach
 from socbench.search.workers import workers
+from socbench.tables.encoding import TableEncoder
 
 # Even past the limit, a refit gets this many times as long as a fold's fits took, and at least these seconds.
 _PATIENCE, _LEAST_SECONDS = 4, 2
@@ -63,11 +61,10 @@ def fits_ahead(family: ReferenceFamily, encoded: Fold) -> SharedFits:
 class Refitter:
     """Code of the user's that is still running well after a `deadline` raises TimeoutError."""
 
-    kinds: list[Column]
+    encoder: TableEncoder
     teacher: Source | None
 
-    def model(self, source: Source, params: Params, X: Any, y: Any, shared: SharedFits, deadline: float) -> Any:
-        raw = Fold(X, np.asarray(y))
+    def model(self, source: Source, params: Params, raw: Fold, shared: SharedFits, deadline: float) -> Any:
         fold = self._fold(source, raw, shared)
         if source.batch.is_taught or isinstance(source.batch, ReferenceFamily):
             self._fit_reference(raw, shared, deadline, teaches=source.batch.is_taught)
@@ -81,7 +78,7 @@ class Refitter:
     def _fold(self, source: Source, raw: Fold, shared: SharedFits) -> Fold:
         if not source.is_encoded:
             return raw
-        shared.encoded = shared.encoded or raw.encoded(self.kinds)
+        shared.encoded = shared.encoded or raw.encoded(self.encoder)
         return shared.encoded
 
     def _fit_reference(self, raw: Fold, shared: SharedFits, deadline: float, teaches: bool) -> None:

@@ -16,7 +16,7 @@ from socbench.reporting.units import Unit
 from socbench.search.amounts import are_amounts
 from socbench.search.wild_folds import tamed
 
-Scorer = Callable[[Any, Any, Any], float]
+Scorer = Callable[..., float]  # of a model, X, y and perhaps `sample_weight`
 TASKS = ("regression", "classification")
 _MOST_CLASS_NUMBERS, _MAJORITY = 10, 0.8
 # In these a wild target hides none of the other rows' misses, as it does in a sum of squares or its root.
@@ -37,31 +37,36 @@ _METRICS_OF_ONE_CLASS = (
 )
 
 
-def _mean_absolute_error(model: Any, X: Any, y: Any) -> float:
-    return -float(np.abs(np.ravel(model.predict(X)) - np.ravel(y)).mean())
+def _mean_absolute_error(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    return -float(np.average(np.abs(np.ravel(model.predict(X)) - np.ravel(y)), weights=sample_weight))
 
 
-def _root_mean_squared_error(model: Any, X: Any, y: Any) -> float:
-    return -float(np.sqrt(np.square(np.ravel(model.predict(X)) - np.ravel(y), dtype=float).mean()))
+def _root_mean_squared_error(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    squares = np.square(np.ravel(model.predict(X)) - np.ravel(y), dtype=float)
+    return -float(np.sqrt(np.average(squares, weights=sample_weight)))
 
 
-def _log_loss(model: Any, X: Any, y: Any) -> float:
+def _log_loss(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
     """scikit-learn's scorer also refuses rows that merely lack one of the model's classes."""
     is_own = np.ravel(y)[:, None] == model.classes_
     if len(unknown := np.ravel(y)[~is_own.any(axis=1)]):
         raise ValueError(f"the class {min(unknown.tolist())!r} is not among the training rows")
     own = np.asarray(model.predict_proba(X))[is_own]
     least = np.finfo(own.dtype).eps
-    return float(xlogy(1, own.clip(least, 1 - least)).mean())
+    return float(np.average(xlogy(1, own.clip(least, 1 - least)), weights=sample_weight))
 
 
-def _accuracy(model: Any, X: Any, y: Any) -> float:
-    return float((np.ravel(model.predict(X)) == np.ravel(y)).mean())
+def _accuracy(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    return float(np.average(np.ravel(model.predict(X)) == np.ravel(y), weights=sample_weight))
 
 
-def _balanced_accuracy(model: Any, X: Any, y: Any) -> float:
-    classes = pd.factorize(np.ravel(y))[0]
-    return float((np.bincount(classes, np.ravel(model.predict(X)) == np.ravel(y)) / np.bincount(classes)).mean())
+def _balanced_accuracy(model: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+    classes, weight = pd.factorize(np.ravel(y))[0], np.ones(len(y)) if sample_weight is None else sample_weight
+    right, totals = (
+        np.bincount(classes, weight * (np.ravel(model.predict(X)) == np.ravel(y))),
+        np.bincount(classes, weight),
+    )
+    return float((right[totals > 0] / totals[totals > 0]).mean())
 
 
 # scikit-learn's scorers spend longer checking their input than a cheap model takes to predict.
@@ -154,12 +159,12 @@ def _made_of(scorer: Scorer) -> tuple[str, dict[str, str]]:
 
 
 def task_and_metric(
-    y: Any, task: str | None, scoring: Any, estimators: Sequence[Any] = (), positive: Any = None
+    y: Any, task: str | None, scoring: Any, estimators: Sequence[Any] = (), positive: Any = None, weight: Any = None
 ) -> tuple[str, Metric]:
     """The target decides what the arguments leave open."""
     metric = None if scoring is None else Metric.of(scoring, positive)
     task = stated_task(task, metric, estimators) or inferred_task(y)
-    return task, metric or Metric.of(default_scoring(task, y))
+    return task, metric or Metric.of(default_scoring(task, y, weight))
 
 
 def stated_task(task: str | None, scoring: Any, estimators: Sequence[Any]) -> str | None:
@@ -192,8 +197,9 @@ def inferred_task(y: Any) -> str:
     return "classification"
 
 
-def default_scoring(task: str, y: Any) -> str:
-    commonest = pd.Series(y).value_counts(normalize=True).max()
+def default_scoring(task: str, y: Any, weight: Any = None) -> str:
+    totals = np.bincount(pd.factorize(np.ravel(y), use_na_sentinel=False)[0], weight)
+    commonest = totals.max() / totals.sum()
     if task == "regression":
         # MAE asks for the median, and where most rows hold one value that tends to be the constant.
         return "neg_root_mean_squared_error" if commonest > 1 / 2 else "neg_mean_absolute_error"

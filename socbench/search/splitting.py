@@ -45,6 +45,15 @@ def folds_of(cv: Any, X: Any, y: Any, task: str, groups: Any, seed: int) -> list
     return splits
 
 
+def without_weightless(splits: list[Split], weight: Any) -> list[Split]:
+    """Without the rows of weight 0, and without a fold that has no other training rows or test rows."""
+    rows = np.arange(len(weight))
+    counting = [(rows[train][weight[train] > 0], rows[test][weight[test] > 0]) for train, test in splits]
+    if not (left := [(train, test) for train, test in counting if len(train) and len(test)]):
+        raise InputError("No fold has both a training row and a test row whose weight is above zero.")
+    return left
+
+
 def with_fewer_test_rows(split: Split, seed: int) -> Split:
     train, test = split
     if len(test) <= _MOST_TEST_ROWS:

@@ -20,6 +20,7 @@ from socbench.search.families import Batch, Family, Params
 from socbench.search.folds import Fold
 from socbench.search.reference import ReferenceFamily
 from socbench.search.scoring import Scorer
+from socbench.search.weights import score_keywords
 
 # A fitted model's counts, by their columns in the results table. It leaves out those that the model has not.
 Counter = Callable[[Any, Fold], dict[str, int]]
@@ -104,7 +105,7 @@ def try_reference(
             model = reference.rebuild({}, fold)
             if reference.is_listed:
                 trial = attempt.trials[0] = Trial(perf_counter() - started, converged=_converged(caught))
-                _measure(trial, model, fold, scorer, partial(_if_countable, counter) if reference.is_users else counter)
+                _measure(trial, model, fold, scorer, partial(_if_it_can_be_chosen, reference, counter))
                 attempt.reached, attempt.failure = {0}, trial.failure
             if encoded and not attempt.failure and time() <= deadline:
                 attempt.lesson = reference.lesson(model, fold, encoded)
@@ -114,11 +115,13 @@ def try_reference(
     return attempt
 
 
-def _if_countable(counter: Counter, model: Any, fold: Fold) -> dict[str, int]:
+def _if_it_can_be_chosen(reference: ReferenceFamily, counter: Counter, model: Any, fold: Fold) -> dict[str, int]:
     try:
-        return counter(model, fold)
+        return counter(model, fold) if reference.can_be_chosen else {}
     except UnsupportedModelError:
-        return {}
+        if reference.is_users:
+            return {}
+        raise
 
 
 @contextmanager
@@ -142,7 +145,7 @@ def _measure(trial: Trial, model: Any, fold: Fold, scorer: Scorer, counter: Coun
         if isinstance(model, Exception):
             raise model
         started = perf_counter()
-        trial.score = float(scorer(model, fold.X_test, fold.y_test))
+        trial.score = float(scorer(model, fold.X_test, fold.y_test, **score_keywords(fold.weight_test)))
         trial.score_time = perf_counter() - started
         if not isfinite(trial.score):
             raise ValueError(f"the score is {trial.score}")

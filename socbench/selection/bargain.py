@@ -38,7 +38,18 @@ def bargain(selection: Selection) -> str:
         lines.append(_alternative(selection) if is_reference else _against(selection, "the reference", reference))
     if best.row.name not in (chosen.row.name, reference and reference.row.name):
         lines.append(_against(selection, "the most accurate model", best))
-    return "\n".join(filter(None, lines))
+    return "\n".join(filter(None, [*lines, _price_of_reading(selection)]))
+
+
+def _price_of_reading(selection: Selection) -> str:
+    chosen, readable = selection.models["chosen"], selection.models["readable"]
+    if chosen.row["readable"]:
+        return "Its rules fit on one page."
+    drop = selection.search.drops_from(chosen.row.name).loc[readable.row.name, "drop"]
+    return (
+        f"Its rules do not fit on one page. The best that do are {readable.row['id']}: {readable.soc:,} operations, "
+        f"with {_in_words(selection, drop)} on the folds. --readable keeps to such models."
+    )
 
 
 def _against(selection: Selection, title: str, other: Scored) -> str:

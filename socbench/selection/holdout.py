@@ -10,7 +10,9 @@ from scipy.stats import binomtest
 from sklearn.base import BaseEstimator
 from sklearn.utils import get_tags
 
+from socbench.calculation.arrays import Floats
 from socbench.search.scoring import Metric
+from socbench.search.weights import score_keywords
 
 _RESAMPLES, _RESAMPLED_ROWS = 400, 4_000_000
 
@@ -52,7 +54,9 @@ class _Replay(BaseEstimator):
         return self.tags
 
 
-def holdout_scores(models: Mapping[Any, Any], X: Any, y: Any, groups: Any, metric: Metric) -> dict[Any, HoldoutScore]:
+def holdout_scores(
+    models: Mapping[Any, Any], X: Any, y: Any, groups: Any, metric: Metric, weight: Floats | None = None
+) -> dict[Any, HoldoutScore]:
     """By the bootstrap, over whole groups where there are any."""
     y, random = np.asarray(y), np.random.default_rng(0)
     members = list(pd.Series(y).groupby(np.asarray(groups)).indices.values()) if groups is not None else None
@@ -64,8 +68,9 @@ def holdout_scores(models: Mapping[Any, Any], X: Any, y: Any, groups: Any, metri
         return np.concatenate([members[group] for group in random.integers(len(members), size=len(members))])
 
     def scores(rows: Any) -> list[float]:
+        weights = score_keywords(None if weight is None else weight[rows])
         try:
-            return [metric.scorer(replay, rows, y[rows]) for replay in replays.values()]
+            return [metric.scorer(replay, rows, y[rows], **weights) for replay in replays.values()]
         except ValueError:  # such as an area under the curve of rows that have one class
             return [np.nan] * len(replays)
 
@@ -75,9 +80,16 @@ def holdout_scores(models: Mapping[Any, Any], X: Any, y: Any, groups: Any, metri
     results = {}
     for name, score, (_, own) in zip(models, scores(np.arange(len(y))), resampled.items(), strict=True):
         low, high = own.quantile([0.025, 0.975])
-        if metric.is_accuracy and (members is None or low == high):
+        if metric.is_accuracy and ((members is None and weight is None) or low == high):
             # Resampling would call a perfect score certain.
-            n = len(y) if members is None else len(members)
+            n = _effective_number(np.ones(len(y)) if weight is None else weight, members)
             low, high = binomtest(round(score * n), n).proportion_ci(method="wilson")
         results[name] = HoldoutScore(float(score), float(low), float(high), own.to_numpy())
     return results
+
+
+def _effective_number(weight: Floats, members: list[Any] | None) -> int:
+    """Of the rows or their groups: as many equal ones would say as much (Kish)."""
+    if members is not None:
+        weight = np.array([weight[own].mean() for own in members])
+    return round(weight.sum() ** 2 / (weight @ weight))

@@ -12,7 +12,13 @@ from socbench.selection.table_search import Scored, Selection
 _FEW_ROWS, _MOST_NAMED = 5, 5
 # The folds' score is the best of many and so a little hopeful. A holdout that is worse by more is worth a warning.
 _GAP_IN_ERROR, _GAP_IN_POINTS = 0.25, 0.05
-_TITLES = {"chosen": "chosen", "reference": "reference", "most_accurate": "most accurate", "constant": "constant"}
+_TITLES = {
+    "chosen": "chosen",
+    "reference": "reference",
+    "most_accurate": "most accurate",
+    "readable": "best readable",
+    "constant": "constant",
+}
 
 
 def cautions(selection: Selection) -> list[str]:
@@ -70,8 +76,9 @@ def data_lines(selection: Selection) -> list[str]:
         f"Searched {len(search.results_):,} candidates on {n_folds} folds. The holdout is {held}.",
     ]
     lines += notes(selection)
+    lines += _demands(selection)
     if without := table.rows_read - len(table.y):
-        lines.append(f"Left out {without:,} rows without a target.")
+        lines.append(f"Left out {without:,} rows without a target{'' if table.weight is None else ' or of weight 0'}.")
     if table.left_out:
         lines.append("Left out: " + ", ".join(f"{name!r} ({why})" for name, why in table.left_out.items()) + ".")
     if search.timed_out_:
@@ -79,9 +86,27 @@ def data_lines(selection: Selection) -> list[str]:
     return lines
 
 
+def _demands(selection: Selection) -> list[str]:
+    table, search, lines = selection.table, selection.search, []
+    if table.weight is not None:
+        lines.append(f"Every fit and every score is weighted by {table.weight.name!r}.")
+    if table.monotonic:
+        answer = repr(table.y.name)
+        if search.task_ == "classification":
+            positive = search.classes_.tolist()[-1] if search.positive is None else search.positive
+            answer = f"the probability of {positive!r}"
+        effects = [f"never {'falls' if sign > 0 else 'rises'} with {name!r}" for name, sign in table.monotonic.items()]
+        lines.append(f"On any row, {answer} {', and '.join(effects)}.")
+    if search.left_out_:
+        lines.append(f"These families cannot promise that, and were left out: {', '.join(search.left_out_)}.")
+    return lines
+
+
 def notes(selection: Selection) -> list[str]:
     """What was decided unasked."""
     lines = list(selection.table.ordering.notes)
+    for name in selection.table.only_by_parts:
+        lines.append(f"Of the time {name!r}, only calendar parts are offered to the models (--keep adds the date).")
     if selection.has_copies:
         lines.append("Some rows are copies of others, and stay together with them (--group none turns this off).")
     if merged := [repr(name) for name, own in selection.table.categories.items() if own.merged]:
@@ -199,6 +224,9 @@ def as_json(selection: Selection) -> dict[str, Any]:
         "left_out": table.left_out,
         "group": None if table.ordering.groups is None else table.ordering.groups.name,
         "time": None if table.ordering.times is None else table.ordering.times.name,
+        "weight": None if table.weight is None else table.weight.name,
+        "monotonic": table.monotonic,
+        "families_left_out": selection.search.left_out_,
         "notes": notes(selection),
         "warnings": cautions(selection),
         **{name: refitted(model) for name, model in selection.models.items()},

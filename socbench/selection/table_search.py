@@ -52,7 +52,7 @@ class Selection:
     table: TrainingTable
     search: TradeoffSearchCV
     calculation: Calculation
-    models: dict[str, Scored]  # chosen, reference if it finished, most_accurate and constant
+    models: dict[str, Scored]  # chosen, reference if it finished, most_accurate, readable and constant
     choices: list[pd.Series]  # for each drop from 0 to 15 percent
     holdout: pd.DataFrame  # actual, predicted and weight, by the file's row numbers
     giveaways: list[str]
@@ -87,37 +87,54 @@ def search_table(
 ) -> Selection:
     """The arguments are those of `TradeoffSearchCV`, but `positive` is text, as the user typed it."""
     label = None if positive is None else _class_written(positive, table.y)
-    task, metric = task_and_metric(table.y, task, scoring, positive=label)
+    task, metric = task_and_metric(table.y, task, scoring, positive=label, weight=table.weight)
     _check_classes(table, task, metric, label, threshold)
     ordering = table.ordering
     groups = with_copies(ordering.groups, table.X, table.y) if ordering.joins_copies else ordering.groups
     with _with_notes(InputError, table):
         rest, held, folds = _holdout_and_folds(table, groups, task, seed)
-    X, y, survey = table.X.iloc[rest], table.y.iloc[rest], Survey.of(table.X)
+    X, y, survey = table.X.iloc[rest], table.y.iloc[rest], Survey.of(table.X, table.only_by_parts)
+    weight, held_weight = (None if table.weight is None else table.weight.to_numpy()[own] for own in (rest, held))
     search = TradeoffSearchCV(
-        task=task, scoring=metric, cv=folds, random_state=seed, positive=label, threshold=threshold, **options
+        task=task,
+        scoring=metric,
+        cv=folds,
+        random_state=seed,
+        positive=label,
+        threshold=threshold,
+        monotonic=table.monotonic or None,
+        **options,
     )
     shared = SharedFits()
     # The summary says how many folds were used.
     with _with_notes(RareClassError, table), warnings.catch_warnings(action="ignore", category=RareClassWarning):
-        search.fit(X, y, survey=survey, shared=shared)
+        search.fit(X, y, sample_weight=weight, survey=survey, shared=shared)
 
     # Encoded here, since a model's own `predict` would refuse a holdout whose categories are mostly new.
     encoder, y_held = search.best_estimator_[0], table.y.iloc[held]
     X_held = take_rows(table.X.iloc[held], encoder.columns_, range(X.shape[1]), named=True)
     held_groups = None if groups is None else np.asarray(groups)[held]
+    scores = partial(
+        holdout_scores,
+        X=encoder.with_parts(X_held.table),
+        y=y_held,
+        groups=held_groups,
+        metric=metric,
+        weight=held_weight,
+    )
     calculation = calculation_of(search)
     columns = [replace(each, form=table.forms.get(each.name, each.form)) for each in calculation.columns]
     calculation = replace(calculation, columns=columns, target=str(table.y.name))
     used = {columns[slot].name for slot in calculation.columns_read_by(calculation.steps)}
+    holdout = pd.DataFrame({"actual": y_held, "predicted": calculation.predict_encoded(X_held.table)})
     return Selection(
         table,
         search,
         calculation,
-        _scored(search, partial(search.rebuild, X=X, y=y, shared=shared), X_held.table, y_held, held_groups),
+        _scored(search, partial(search.rebuild, X=X, y=y, sample_weight=weight, shared=shared), scores),
         [search.choice(replace(search.limits_, max_drop=percent / 100)) for percent in range(16)],
-        pd.DataFrame({"actual": y_held, "predicted": calculation.predict_encoded(X_held.table), "weight": 1.0}),
-        giveaways(table.X, table.y, task == "regression"),
+        holdout.assign(weight=1.0 if held_weight is None else held_weight),
+        giveaways(table.X.drop(columns=list(table.only_by_parts)), table.y, task == "regression"),
         groups is not ordering.groups,
         [each for each in X_held.surprises if each.column.name in used],
         _wild(table, task, survey),
@@ -164,7 +181,7 @@ def _holdout_and_folds(table: TrainingTable, groups: Any, task: str, seed: int) 
 
 
 def _scored(
-    search: TradeoffSearchCV, rebuild: Callable[[int], Any], X_held: Any, y_held: Any, groups: Any
+    search: TradeoffSearchCV, rebuild: Callable[[int], Any], on_the_holdout: Callable[[Any], dict[Any, HoldoutScore]]
 ) -> dict[str, Scored]:
     """Each candidate is refitted, counted and scored once, however many roles it has."""
     results, best, reference = search.results_, search.best_index_, search.reference_
@@ -172,6 +189,7 @@ def _scored(
         "chosen": best,
         **({"reference": reference.name} if reference is not None and reference["status"] == "ok" else {}),
         "most_accurate": search.choice(Limits()).name,
+        "readable": search.readable_.name,
         "constant": results.index[results["family"] == "constant"][0],
     }
     fitted, counts = {best: search.best_estimator_[-1]}, {best: (search.best_soc_, search.best_size_)}
@@ -180,7 +198,7 @@ def _scored(
         calculation = calculation_of(model, count_only=True)
         fitted[index], counts[index] = model[-1], (calculation.count().total(), calculation.size())
     with warnings.catch_warnings(action="ignore"):
-        scores = holdout_scores(fitted, X_held, y_held, groups, search.metric_)
+        scores = on_the_holdout(fitted)
     return {role: Scored(results.loc[index], *counts[index], scores[index]) for role, index in roles.items()}
 
 

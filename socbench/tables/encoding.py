@@ -1,5 +1,6 @@
 """Learn each column's categories, gaps and range from the training rows, for the named families."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any, Self
 
@@ -11,6 +12,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from socbench.calculation.arrays import Floats
+from socbench.calculation.calendar import PARTS
 from socbench.calculation.rows import Rows, in_pandas, take_rows
 from socbench.calculation.schema import Column, Form, Label, checksum
 from socbench.errors import InputError
@@ -60,11 +62,16 @@ def _kind(name: str, cells: pd.Series) -> Column:
 class TableEncoder(TransformerMixin, BaseEstimator):
     """Take in rows as a saved model does, through `columns_`.
 
-    `transform` reads the columns in `used_`, which are all until the model behind it is known.
+    `transform` reads the columns in `used_`, which are all until the model behind it is known. After them it gives
+    the code of each of the `parts`: a date's place and a calendar part. The dates that are `hidden` come out constant.
     """
 
-    def __init__(self, kinds: list[Column] | None = None) -> None:
+    def __init__(
+        self, kinds: list[Column] | None = None, parts: Sequence[tuple[int, str]] = (), hidden: Sequence[int] = ()
+    ) -> None:
         self.kinds = kinds
+        self.parts = parts
+        self.hidden = hidden
 
     def fit(self, X: Any, y: object = None) -> Self:
         frame = as_frame(X)
@@ -74,6 +81,9 @@ class TableEncoder(TransformerMixin, BaseEstimator):
             _number_column(name, cells, kind.is_date) if kind.categories is None else _category_column(name, cells)
             for name, (_, cells), kind in zip(names, frame.items(), self.kinds or kinds_of(frame), strict=True)
         ]
+        for place in self.hidden:
+            # Later dates are what such a model is for, and no surprise.
+            self.columns_[place] = replace(self.columns_[place], range=None)
         self.used_ = list(range(len(names)))
         return self
 
@@ -91,7 +101,24 @@ class TableEncoder(TransformerMixin, BaseEstimator):
         rows = take_rows(frame, self.columns_, self.used_, by_name)
         for place in set(range(len(self.columns_))).difference(self.used_):
             rows.table[:, place] = self.columns_[place].stand_in
-        return rows
+        return replace(rows, table=self.with_parts(rows.table))
+
+    def with_parts(self, table: Floats) -> Floats:
+        """From the columns' values to what a model takes. An empty date has the parts of the median one."""
+        if not self.parts:
+            return table
+        codes = [
+            PARTS[part].of(np.nan_to_num(table[:, place], nan=self.columns_[place].stand_in or 0.0))
+            for place, part in self.parts
+        ]
+        table = np.column_stack([table, *codes])
+        table[:, list(self.hidden)] = 0
+        return table
+
+    @property
+    def n_codes(self) -> list[int]:
+        """Of each column that it gives; 0 for numbers."""
+        return [*(column.n_codes for column in self.columns_), *(PARTS[part].n_codes for _, part in self.parts)]
 
 
 def _number_column(name: str, cells: pd.Series, is_date: bool) -> Column:

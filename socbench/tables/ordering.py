@@ -8,7 +8,7 @@ import pandas as pd
 from socbench.errors import InputError
 from socbench.tables.screening import as_groups, groups_end_in_time, is_in_order
 
-OFF = "none"
+OFF, TIME = "none", "the time"
 # One identifier holds another if this share of the rows say so. The rest are slips.
 _NESTED_SHARE = 0.9
 
@@ -32,7 +32,7 @@ class Ordering:
         is_alone = all(why or other in (name, *roles) for other, why in left_out.items())
         if self.is_time_found and (is_alone or self.times.dtype.kind == "f" or (self.times.dt.day == 1).all()):
             return roles
-        return roles | {name: "the time"}
+        return roles | {name: TIME}
 
 
 def ordering_of(rows: pd.DataFrame, group: str | None, time: str | None, identifiers: Collection[str]) -> Ordering:

@@ -24,6 +24,8 @@ _PRIOR = 0.5
 _FIRST, _LOWEST, _HIGHEST = (-2.0, -3.0), (-7.0, -11.0), (2.0, 3.0)
 # With at least this much noise, single precision solves the system well.
 NOISY = 0.003
+# A row counts for at least this share of the mean weight, so that its noise stays within single precision.
+_LIGHTEST = 1e-6
 # Few enough kernels that they stay in the processor's cache.
 _KERNELS_AT_ONCE = 100_000
 
@@ -117,16 +119,17 @@ def _likelihood_gradient(points: Floats, y: Floats, roundness: float, noise: flo
     return np.append(by_scale, [by_roundness, np.trace(by_kernel) * noise])
 
 
-def kernel_machine(basis: Basis, x: Floats, y: Floats, distance: Distance) -> KernelMachine:
-    """On the first rows, if there are many."""
-    centres, bias = (distance.projection @ x[:, :MOST_CENTRES]).T, y.mean(axis=1)
+def kernel_machine(basis: Basis, x: Floats, y: Floats, weight: Floats, distance: Distance) -> KernelMachine:
+    """On the first rows, if there are many. A row of twice the weight has half the noise."""
+    centres, bias = (distance.projection @ x[:, :MOST_CENTRES]).T, np.average(y, axis=1, weights=weight)
     aim, precision = y[:, :MOST_CENTRES].T - bias, "f4" if distance.noise >= NOISY else "f8"
     points, others = _as_points(centres), _as_centres(centres, distance.roundness).T
     kernels, together = np.empty((len(centres), len(centres)), precision), _rows_at_once(centres)
     for first in range(0, len(centres), together):
         kernels[first : first + together] = points[first : first + together] @ others
     _kernels(kernels, distance.roundness)
-    kernels.flat[:: len(kernels) + 1] += distance.noise * _at_own_centre(distance.roundness)
+    relative = (weight[:MOST_CENTRES] / weight.mean()).clip(_LIGHTEST)
+    kernels.flat[:: len(kernels) + 1] += distance.noise * _at_own_centre(distance.roundness) / relative
     _, weights, has_failed = get_lapack_funcs("posv", (kernels,))(kernels.T, aim, overwrite_a=True)
     # Then it is the constant, to which the blend gives no weight.
     return KernelMachine(basis, distance, centres, weights.T.astype(float) * (not has_failed), bias)

@@ -79,11 +79,12 @@ class Kernel(Member):
             self._distance = self._distance._replace(noise=max(self._distance.noise, NOISY))
 
     def trial(self, train: Ints, test: Ints) -> Floats:
-        machine = kernel_machine(self._basis, self._x[:, train], self._y[:, train], self._distance)
+        x, y, weight = self._x[:, train], self._y[:, train], self.rows.real_weight[train]
+        machine = kernel_machine(self._basis, x, y, weight, self._distance)
         return replace(machine, precision="f4").scores(self.rows.X[test])
 
     def fitted(self) -> list[Fitted]:
-        return [kernel_machine(self._basis, self._x, self._y, self._distance)]
+        return [kernel_machine(self._basis, self._x, self._y, self.rows.real_weight, self._distance)]
 
 
 class Networks(Member):

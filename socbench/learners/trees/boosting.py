@@ -11,6 +11,7 @@ from socbench.learners.compiled.records import Plan
 from socbench.learners.target import SOFTNESS, STEP_SHARES, Target
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import MOST_OUTPUTS, Engine, Tree, leaves_of
+from socbench.learners.trees.monotone import in_order
 
 # A tree of a wide table chooses among about this many random columns.
 _MOST_COLUMNS = 40
@@ -35,6 +36,7 @@ class RefittedBoosting(PathModel):
     max_rows: int = 50_000
 
     path_parameter: ClassVar[str] = "trees"
+    can_be_monotone: ClassVar[bool] = True
 
     def _grow(self, rows: Rows) -> Path:
         engine, target, base = Engine(rows), rows.target, rows.target.start()
@@ -47,6 +49,7 @@ class RefittedBoosting(PathModel):
                 seeded = plan._replace(seed=rows.random.randint(2**31))
                 tree, at, penalty = newton_tree(engine, target, scores, seeded, SOFTNESS)
                 step = _lowering(self.learning_rate * tree.values.T, target, scores, at, 0 * tree.values.T, penalty)
+                step = in_order(tree.grown, step.T, rows.signs).T
                 scores += step.take(at, axis=1)
                 trees.append(tree._replace(values=step.T))
                 leaves.append(at)
@@ -56,8 +59,12 @@ class RefittedBoosting(PathModel):
                 penalty, values = _penalty(target, curvature) * n_trees**0.5, trees[number].values.T
                 step = _leaf_steps(direction, curvature, leaves[number], values, penalty)
                 step = _lowering(step, target, scores, leaves[number], values, penalty)
+                moved = (values + step).T
+                if rows.signs.any():
+                    moved = in_order(trees[number].grown, moved, rows.signs)
+                    step = moved.T - values
                 scores += step.take(leaves[number], axis=1)
-                trees[number] = trees[number]._replace(values=(values + step).T)
+                trees[number] = trees[number]._replace(values=moved)
             yield n_trees, ensemble_of(engine, trees, base)
 
 

@@ -97,7 +97,7 @@ class Engine(Grower):
             as_numbers = replace(rows, X=with_effects(rows.X, self.effects), n_codes=0 * rows.n_codes)
             self.basis, features = make_basis(as_numbers, style, MOST_FEATURES)
             x, self.term_sizes = np.ascontiguousarray(features.T), np.maximum(rows.n_codes[self.basis.source], 1.0)
-        super().__init__(Cells(self.binning.bins(rows.X), rows.n_codes > 0, x, 0 * rows.n_codes))
+        super().__init__(Cells(self.binning.bins(rows.X), rows.n_codes > 0, x, rows.signs))
 
     def without_rows(self) -> "Engine":
         """A copy that can only emit trees, for a model to keep."""

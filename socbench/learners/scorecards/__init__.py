@@ -1,0 +1,1 @@
+"""Scorecards: each column in a few bins, and whole points for each bin."""

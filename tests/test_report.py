@@ -53,6 +53,10 @@ def table(title):
     return pd.DataFrame([texts("td", row) for row in html.split("<tr")[2:]], columns=texts("th", html))
 
 
+def bars():
+    return dict(zip(texts("span", report()), map(float, texts("small", report())), strict=True))
+
+
 def answers(command, *options):
     out = command("predict", "socbench-out/model.json", "table.csv", *options)[1]
     return pd.read_csv(io.StringIO(out))[HELD]
@@ -98,8 +102,7 @@ def test_an_amount_has_its_errors_its_effects_and_its_drops(select, command):
     error = metrics.mean_absolute_error(y[HELD], answers(command)["prediction"], sample_weight=WEIGHT)
     assert entries()["MAE"] == f"{error:.4g}"
     assert set(texts("figcaption", report())) == {"age", "debt", "town", "Predicted against actual", "Calibration"}
-    bars = dict(zip(texts("span", report()), map(float, texts("small", report())), strict=True))
-    assert bars["Oak"] - bars["<i>Ash</i>"] == pytest.approx(2, abs=0.1)
+    assert bars()["Oak"] - bars()["<i>Ash</i>"] == pytest.approx(2, abs=0.1)
     frontier = table("The frontier").set_index("model")
     spans = {model: [*map(int, re.findall(r"\d+", cell))] for model, cell in frontier["chosen at a drop of"].items()}
     drops = [(drop, model) for model, ends in spans.items() if ends for drop in range(ends[0], ends[-1] + 1)]
@@ -142,16 +145,17 @@ def test_any_other_model_has_average_effects(select):
     y = TABLE["age"] / 10 * np.where(TABLE["town"] == "Oak", 3, 1) - TABLE["debt"]
     select(TABLE.assign(y=y), *WEIGHTED, "--families", "boosting", "--max-soc", 60)
     assert "average effect" in report()
-    bars = dict(zip(texts("span", report()), map(float, texts("small", report())), strict=True))
     answers = load("socbench-out/model.json").predict(TABLE[HELD].assign(town="Oak"))
-    assert bars["Oak"] == float(f"{np.average(answers, weights=WEIGHT):.3g}")
+    assert bars()["Oak"] == float(f"{np.average(answers, weights=WEIGHT):.3g}")
 
 
-def test_a_dates_weekdays_get_bars(select):
-    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 200, N), "D")
-    select(pd.DataFrame({"day": day, "y": 5 * (day.day_of_week == 5) + NOISY / 100}), "--families", "linear")
-    bars = dict(zip(texts("span", report()), map(float, texts("small", report())), strict=True))
-    assert bars["Saturday"] - bars["Monday"] == pytest.approx(5, abs=0.1)
+def test_a_dates_weekdays_and_hours_get_bars_of_their_own(select):
+    day = pd.Timestamp("2024-01-01") + pd.to_timedelta(random.integers(0, 200 * 24, N), "h")
+    y = day.day_of_week + 5 * (day.hour >= 12) + NOISY / 100
+    select(pd.DataFrame({"day": day, "y": y}), "--families", "linear", "--max-drop", 0)
+    shown = bars()
+    assert shown["Saturday"] - shown["Monday"] == pytest.approx(5, abs=0.2)
+    assert [shown[f"{hour}:00"] - shown["0:00"] for hour in range(24)] == pytest.approx([0] * 12 + [5] * 12, abs=0.2)
 
 
 def test_a_scorecard_is_a_table_whose_points_are_the_reasons(select, command):

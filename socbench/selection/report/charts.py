@@ -92,7 +92,7 @@ class Chart:
 
 @dataclass(frozen=True)
 class Bars:
-    """A row of `values` for each label, with an entry for each name. Every bar starts at 0."""
+    """A row of `values` for each label, with an entry for each name. One is drawn as a bar, and several as dots."""
 
     title: str
     axis: Axis
@@ -105,11 +105,10 @@ class Bars:
     def legend(self) -> list[tuple[str, str]]:
         return _legend(self.names)
 
-    def drawn(self) -> Iterator[tuple[str, list[tuple[str, float, float, str]]]]:
-        """Each label with its bars: a colour, where it starts and ends as shares of the axis, and its text."""
+    def drawn(self) -> Iterator[tuple[str, list[tuple[str, float, str]]]]:
+        """Each label with its values: a colour, the share of the axis, and the text."""
         for label, row in zip(self.labels, self.values, strict=True):
-            spans = [sorted(self.axis.share([0, value]).tolist()) for value in row]
-            yield label, [(PALETTE[k], low, high, short(row[k])) for k, (low, high) in enumerate(spans)]
+            yield label, list(zip(PALETTE, self.axis.share(row).tolist(), map(short, row), strict=False))
 
 
 def _legend(names: Sequence[str]) -> list[tuple[str, str]]:

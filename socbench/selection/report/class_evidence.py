@@ -135,7 +135,7 @@ def _roc_charts(held: HeldOut, rocs: dict[int, _Roc]) -> list[Chart]:
 
 def _confusion(held: HeldOut) -> Table:
     def cell(total: float) -> str:
-        return short(total, 4) if held.is_weighted else f"{total:,.0f}"
+        return short(total) if held.is_weighted else f"{total:,.0f}"
 
     totals = pd.Series(held.weight).groupby([held.actual, held.predicted]).sum()
     classes = list(dict.fromkeys([*held.calculation.decision.classes, *held.actual.tolist()]))

@@ -21,14 +21,14 @@ _MOST_EFFECTS, _MOST_AVERAGES, _MOST_BARS = 30, 6, 15
 # An additive model's curve is cheap, and gets a point for each pixel. An average needs many rows for each point.
 _EFFECT_POINTS, _AVERAGE_POINTS = 250, 20
 # The rows behind an average: as many as take this many operations, for all the points and columns together.
-_AVERAGE_OPERATIONS, _FEWEST_ROWS, _MOST_ROWS = 1e9, 20, 300
+_AVERAGE_OPERATIONS, _FEWEST_ROWS, _MOST_ROWS = 6e8, 20, 300
 # A curve leaves out this share of the rows at each end, where one wild cell would squeeze the rest.
 _TAIL = 0.01
 # A curve of so few values shows that it has none between them.
 _MOST_DOTS = 15
-# Days from the median date that pass every value of one calendar part, and change the others least.
+# To pass every value of one calendar part and change the others least: the days of a step, and the period to stay in.
 _WEEK = 7
-_DAYS_THROUGH = {"weekday": np.arange(-3, 4), "month": np.arange(-7, 8) * 4 * _WEEK, "hour": np.arange(-12, 12) / 24}
+_WALKS = {"weekday": (1, "M8[W]"), "month": (4 * _WEEK, "M8[Y]"), "hour": (1 / 24, "M8[D]")}
 
 
 class _Curve(NamedTuple):
@@ -125,9 +125,18 @@ def _curves(
     values = np.append(values, [np.nan] if column.may_be_empty else [])
     yield _Curve(slot, values, heights(slot, values))
     for part in parts:
-        dates = median + _DAYS_THROUGH[part]
-        values = dates[np.unique(PARTS[part].of(dates), return_index=True)[1]]
+        values = _dates_through(part, median)
         yield _Curve(slot, values, heights(slot, values), part)
+
+
+def _dates_through(part: str, median: float) -> Floats:
+    """One for each of the part's codes, in their order."""
+    (step, period), reach = _WALKS[part], PARTS[part].n_codes + 1
+    # Half an hour past, so that rounding cannot move a date into the hour before.
+    dates = (np.floor(24 * median) + 0.5) / 24 + step * np.arange(-reach, reach + 1)
+    periods = np.floor(dates).astype(np.int64).astype("M8[D]").astype(period)
+    dates = dates[periods == periods[reach]]
+    return floats(dates[np.unique(PARTS[part].of(dates), return_index=True)[1]])
 
 
 def _calendar_parts(calculation: Calculation, column: int) -> list[str]:
@@ -142,16 +151,15 @@ def _section(text: str, held: HeldOut, table: Floats, curves: list[_Curve], name
         return Section("The model reads no column, and gives every row the same answer.")
     calculation = held.calculation
     words, heights = Names(calculation), np.concatenate([each.heights for each in curves])
+    as_bars = [bool(curve.part or calculation.columns[curve.column].n_codes) for curve in curves]
     # One scale for all, so that a larger effect looks larger. Bars need its 0.
-    axis = Axis.around(title, np.append(heights, 0))
+    axis = Axis.around(title, np.append(heights, [0] if any(as_bars) else []))
     charts = [
-        _bars(curve, words, axis, names)
-        if curve.part or calculation.columns[curve.column].n_codes
-        else _chart(curve, words, axis, names, table[:, curve.column])
-        for curve in curves
+        _bars(curve, words, axis, names) if is_bars else _chart(curve, words, axis, names, table[:, curve.column])
+        for curve, is_bars in zip(curves, as_bars, strict=True)
     ]
     text += " All have one scale, and the column that matters most comes first."
-    if any(isinstance(each, Chart) for each in charts):
+    if not all(as_bars):
         text += " The marks under a curve part the table's rows into tenths."
     if len(calculation.decision.classes) > MOST_SERIES:
         text += f" They show the {MOST_SERIES} most frequent classes."

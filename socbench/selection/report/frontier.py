@@ -24,7 +24,7 @@ def frontier_with_drops(selection: Selection) -> Table:
     listed = search.results_.loc[list(dict.fromkeys([*search.frontier_.index, *drops, *roles]))]
     rows = [
         [
-            roles.get(index, "over budget" if row["over_budget"] else ""),
+            ", ".join(filter(None, [roles.get(index), "over budget" if row["over_budget"] else ""])),
             f"{row['soc']:,}",
             f"{row['size']:,}",
             unit.text(row["score"]),

@@ -21,9 +21,13 @@ from socbench.selection.report.section import Section
 from socbench.selection.report.tree import Drawing
 from socbench.selection.table_search import Selection
 
+# Longer rules would bury the evidence, and so come after it. So do a scorecard's, which repeat its table.
+_SHORT_RULES = 50
+
 
 def report_page(selection: Selection, provenance: dict[str, str]) -> str:
     calculation, held, example = selection.calculation, HeldOut.of(selection), selection.holdout.index[0]
+    rules = rules_of(calculation)
     return render(
         "selection/report/page.html",
         title=f"A cheap model of {selection.table.y.name}",
@@ -32,7 +36,8 @@ def report_page(selection: Selection, provenance: dict[str, str]) -> str:
         plot=embedded(frontier_figure(selection)),
         scores=summary.holdout_table(selection),
         **_for_reading(selection, held),
-        rules=rules_of(calculation),
+        rules=rules,
+        rules_come_first=calculation.scorecard is None and len(rules.entries) <= _SHORT_RULES,
         has_scorecard=calculation.scorecard is not None,
         example={"row": example, "actual": selection.holdout["actual"].iloc[0]},
         worksheet=worksheet_with_reasons(calculation, selection.table.X.loc[[example]]),

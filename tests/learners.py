@@ -48,6 +48,8 @@ MODELS = {
     "taught_network": (PrunedNetwork(weights=20, layers=(6,), steps=150, taught=True), [0, 2, 5]),
     "reference": (Reference(), [0, 2, 5]),
 }
+# scikit-learn's check takes a weight of 2 for two rows.
+RELATIVE_WEIGHTS = {"check_sample_weight_equivalence_on_dense_data": "only the ratios of the weights matter"}
 _LESSON_ROWS = 6000
 _FOR_THE_TEACHER = ("loss", "categorical", "classes", "log_target")
 

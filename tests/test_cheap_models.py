@@ -7,7 +7,7 @@ from counting.export_oracle import CountedModule, run_c
 from counting.pipelines import table
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from learners import MODELS, fitted, fitted_on_raw, lesson_for, model_of
+from learners import MODELS, RELATIVE_WEIGHTS, fitted, fitted_on_raw, lesson_for, model_of
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
@@ -93,7 +93,7 @@ def test_awkward_columns(name, columns, assert_faithful):
     "model", [SparseLinear(), PrunedTree(loss="log_loss"), RefittedBoosting(), VotingTrees(), PrunedNetwork(steps=99)]
 )
 def test_check_estimator(model):
-    check_estimator(model)
+    check_estimator(model, expected_failed_checks=RELATIVE_WEIGHTS)
 
 
 def test_absolute_error_aims_at_the_median():

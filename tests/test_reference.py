@@ -104,7 +104,7 @@ class Listener(DummyRegressor):
 SEEN = SimpleNamespace(fits=[], lessons=[], asked=[], made=[])
 
 
-def small_lesson(teacher, X, n_codes, random):
+def small_lesson(teacher, X, n_codes, random, weight):
     """Each cell lies between those of two rows. Codes and gaps are the first row's."""
     first, second = X[random.randint(len(X), size=(2, 400))]
     rows = np.where((n_codes > 0) | np.isnan(second), first, first + random.random(first.shape) * (second - first))

@@ -14,6 +14,7 @@ import pytest
 from counting.pipelines import table
 from hypothesis import given
 from hypothesis import strategies as st
+from learners import RELATIVE_WEIGHTS
 from quick_select import undrawn  # noqa: F401
 from sklearn import ensemble
 from sklearn.base import clone, is_classifier
@@ -342,7 +343,7 @@ def test_inside_other_tools_with_any_splitter(cv):
 def test_check_estimator(task, monkeypatch):
     # The checks make hundreds of searches.
     monkeypatch.setitem(FAMILIES, "tree", lambda problem: problem.paths(PrunedTree, 3, min_leaf=1))
-    check_estimator(search(["tree"], task=task, cv=2))
+    check_estimator(search(["tree"], task=task, cv=2), expected_failed_checks=RELATIVE_WEIGHTS)
 
 
 def test_results_do_not_depend_on_the_jobs(default):

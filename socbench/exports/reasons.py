@@ -9,8 +9,8 @@ from socbench.calculation.arrays import Floats, Ints, ints
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.effects import Effects, effects_of
 from socbench.calculation.terms import NotAdditiveError
-from socbench.exports.wording import figure, label, printable
-from socbench.exports.worked_row import _one_row, worksheet_of
+from socbench.exports.wording import label, printable, short
+from socbench.exports.worked_row import one_row, worksheet_of
 from socbench.exports.worksheet import Worksheet
 
 # A refusal of credit customarily gives up to four reasons.
@@ -54,7 +54,7 @@ def worksheet_with_reasons(calculation: Calculation, row: Any) -> Worksheet:
         effects = effects_of(calculation)
     except NotAdditiveError:
         return worksheet
-    table = calculation.take(_one_row(row), calculation.all_steps).table
+    table = calculation.take(one_row(row), calculation.all_steps).table
     [columns], [amounts] = ranked_reasons(effects, table, len(effects.columns))
     pairs = zip(columns.tolist(), amounts.tolist(), strict=True)
     reasons = [(calculation.columns[column].name, amount) for column, amount in pairs if amount]
@@ -76,8 +76,3 @@ def _in_words(effects: Effects, table: Floats, reasons: list[tuple[str, float]])
 
 def _signed(amount: float) -> str:
     return ("+" if amount > 0 else "") + short(amount, _DIGITS)
-
-
-def short(value: float, digits: int = 3) -> str:
-    """Significant figures, but with every digit before the point."""
-    return figure(value, max(digits, len(f"{abs(value):.0f}")))

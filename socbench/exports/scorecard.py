@@ -8,10 +8,10 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.calculation.calculation import Calculation
 from socbench.calculation.scorecard import Characteristic, Scorecard
-from socbench.exports.wording import Names, figure
+from socbench.exports.wording import Names, figure, short
 from socbench.reporting.table import Table
 
-_POINTS_DIGITS, _RATE_DIGITS = 12, 3
+_POINTS_DIGITS = 12
 # A long list of categories is wrapped to fit a line, but keeps some room even beside long names.
 _WIDEST_LINE, _NARROWEST_BIN = 100, 30
 _GAP = "  "
@@ -56,7 +56,7 @@ def scorecard_lines(calculation: Calculation) -> Iterator[str]:
 def _rows(characteristic: Characteristic, points: Floats, card: Scorecard, names: Names) -> Iterator[list[str]]:
     for number, (n_rows, rate) in enumerate(zip(characteristic.rows, characteristic.rates, strict=True)):
         codes = np.flatnonzero(characteristic.bin_of_code == number)
-        shown_rate = f"{rate:.1%}" if card.scaling else figure(rate, max(_RATE_DIGITS, len(f"{abs(rate):.0f}")))
+        shown_rate = f"{rate:.1%}" if card.scaling else short(rate)
         yield [
             "" if number else names.of[characteristic.coded],
             ", ".join(names.codes[characteristic.coded][code] for code in codes),

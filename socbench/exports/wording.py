@@ -53,6 +53,11 @@ def figure(value: float, digits: int) -> str:
     return _decimal_text(rounded)
 
 
+def short(value: float, digits: int = 3) -> str:
+    """Significant figures, but with every digit before the point."""
+    return figure(value, max(digits, len(f"{abs(value):.0f}")))
+
+
 def _decimal_text(number: Decimal) -> str:
     number = number.normalize(Context(prec=20)) + 0
     return f"{number:f}" if -7 < number.adjusted() < 16 else f"{number:e}"

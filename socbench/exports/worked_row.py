@@ -27,6 +27,7 @@ from socbench.exports.wording import (
     n_trees,
     plus,
     printable,
+    short,
 )
 from socbench.exports.worksheet import Entries, Entry, Worksheet, operations_by_kind
 
@@ -40,7 +41,7 @@ _SAME_SHARE = 1e-9
 
 
 def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
-    rows = calculation.take(_one_row(row), calculation.all_steps)
+    rows = calculation.take(one_row(row), calculation.all_steps)
     table = rows.table
     answer = calculation.predict_encoded(table)[0]
     # The fewest digits with which the printed arithmetic comes to the model's own answer.
@@ -65,7 +66,7 @@ def worksheet_of(calculation: Calculation, row: Any) -> Worksheet:
     return Worksheet(title, entries, conclusion, True, kinds)
 
 
-def _one_row(row: Any) -> Any:
+def one_row(row: Any) -> Any:
     row = in_pandas(row)
     if isinstance(row, dict) or hasattr(row, "to_frame"):
         import pandas as pd
@@ -78,7 +79,7 @@ def _one_row(row: Any) -> Any:
 
 
 def _as_answer(value: float) -> str:
-    return figure(value, max(_ANSWER_DIGITS, len(f"{abs(value):.0f}")) if abs(value) < 1e15 else _ANSWER_DIGITS)
+    return short(value, _ANSWER_DIGITS) if abs(value) < 1e15 else figure(value, _ANSWER_DIGITS)
 
 
 def _probabilities(work: "_Work", table: Floats) -> list[str]:

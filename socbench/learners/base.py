@@ -16,7 +16,7 @@ from sklearn.utils.metaestimators import available_if
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from socbench.calculation.arrays import Floats, Ints
+from socbench.calculation.arrays import Floats, Ints, ints
 from socbench.errors import InputError
 from socbench.learners.calibration import kept_share, matching_shift
 from socbench.learners.digits import on_grid
@@ -219,7 +219,7 @@ class PathModel(BaseEstimator, ABC):
     def _signs(self, target: Target) -> Ints:
         if any(self.monotonic) and not (self.can_be_monotone and target.width == 1):
             raise InputError(f"{type(self).__name__} cannot promise a monotone effect on this target.")
-        return np.zeros_like(self.n_codes_) + (self.monotonic or 0)
+        return ints(np.zeros_like(self.n_codes_) + (self.monotonic or 0))
 
     def _lesson_rows(self, rows: Rows, lesson: Lesson | None) -> Rows:
         """The lesson, in the units and with the class weights of the real rows."""
@@ -312,7 +312,9 @@ class PathModel(BaseEstimator, ABC):
             fitted = fitted.in_raw_units(self.scale_, self.offset_)
             self.scale_, self.offset_ = 1.0, 0 * self.offset_
         self._shorten_bounds()
-        self.fitted_, self.is_rounded_ = rounded(fitted, X, lambda scores: loss(self._scaled(scores))), True
+        constants_loss = loss(np.repeat(self.constant_[:, None], len(X), axis=1))
+        self.fitted_ = rounded(fitted, X, lambda scores: loss(self._scaled(scores)), constants_loss)
+        self.is_rounded_ = True
 
     def _shorten_bounds(self) -> None:
         if self.loss == "log_loss":

@@ -37,8 +37,8 @@ class Roundable(Protocol):
     def with_short_weights(self, X: Floats, allowance: float) -> Self: ...
 
 
-def rounded(model: Roundable, X: Floats, loss: Callable[[Floats], float]) -> Roundable:
-    """`loss` takes the scores of these training rows."""
+def rounded(model: Roundable, X: Floats, loss: Callable[[Floats], float], highest: float) -> Roundable:
+    """`loss` takes the scores of these training rows. Rounding never takes it above `highest`."""
 
     @cache
     def ascending(column: int) -> Floats:
@@ -51,7 +51,7 @@ def rounded(model: Roundable, X: Floats, loss: Callable[[Floats], float]) -> Rou
         return short
 
     def first_within(limit: float, trials: Iterable[Roundable], otherwise: Roundable) -> Roundable:
-        return next((each for each in trials if loss(each.scores(X)) <= limit), otherwise)
+        return next((each for each in trials if loss(each.scores(X)) <= min(limit, highest)), otherwise)
 
     scores = model.scores(X)
     exact, spread = loss(scores), float(scores.std(axis=1).max() or np.abs(scores).max() or 1)

@@ -100,6 +100,12 @@ class Target:
         return _as_shares(self.by_class @ self.weight)
 
     @property
+    def one_row(self) -> float:
+        """What counts as one row in a leaf: the mean weight in the class whose rows are lightest."""
+        labels = self.labels
+        return float((np.bincount(labels, self.weight)[labels] / np.bincount(labels)[labels]).min())
+
+    @property
     def by_class(self) -> Floats:
         """A row for each class, also of two. A teacher's answers lie between 0 and 1."""
         return self.y if self.width > 1 else np.vstack([1 - self.y, self.y])

@@ -441,6 +441,7 @@ class TradeoffSearchCV(BaseEstimator):
             own = counts[index] = {"soc": calculation.count().total(), "size": calculation.size()}
             own |= self._flash.bytes_of(model, own["size"], whole.X) if self._flash and limits.max_bytes else {}
             own["readable"] = is_readable(model, own["size"])
+            self.results_.loc[index, "readable"] &= bool(own["readable"])
             if limits.affords(own):
                 break
         if self._sources[index].is_encoded:

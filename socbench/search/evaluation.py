@@ -13,7 +13,7 @@ from tqdm import tqdm
 
 from socbench.search.families import Family
 from socbench.search.folds import Fold
-from socbench.search.progress import Candidate, Progress, mean_figure, median_count
+from socbench.search.progress import Candidate, Progress, is_readable, mean_figure, median_count
 from socbench.search.racing import Race
 from socbench.search.reference import ReferenceFamily
 from socbench.search.refitting import SharedFits, Source
@@ -110,7 +110,7 @@ class Evaluation:
         counts = dict.fromkeys(["soc", "size", *counted], "Int64")
         table = pd.DataFrame([self._row(own, each, counts) for own, each in candidates]).astype(counts)
         if "readable" in table:
-            table["readable"] = table["readable"].fillna(0).astype(bool)
+            table["readable"] = [is_readable(each.in_order()) for _, each in candidates]
         repeats = table.groupby("id").cumcount()
         return table.assign(id=table["id"].where(repeats == 0, table["id"] + " #" + (repeats + 1).astype(str)))
 

@@ -33,8 +33,8 @@ class Candidate:
     def standing(self, n_folds: int | None = None) -> Standing:
         trials = self.in_order()[:n_folds]
         scores = [each.score for each in trials]
-        soc, size, flash, readable = (median_count(trials, count) for count in ("soc", "size", "bytes", "readable"))
-        return Standing(self.name, scores, soc, size, flash or inf, bool(readable))
+        soc, size, flash = (median_count(trials, count) for count in ("soc", "size", "bytes"))
+        return Standing(self.name, scores, soc, size, flash or inf, is_readable(trials))
 
 
 @dataclass(eq=False)
@@ -85,3 +85,8 @@ def mean_figure(trials: Sequence[Trial], figure: str) -> float:
 def median_count(trials: Sequence[Trial], count: str) -> Any:
     known = [trial.counts[count] for trial in trials if count in trial.counts]
     return median_high(known) if known else None
+
+
+def is_readable(trials: Sequence[Trial]) -> bool:
+    """On every fold, since a refit on all the rows tends to be longer still."""
+    return bool(trials) and all(trial.counts.get("readable") for trial in trials)

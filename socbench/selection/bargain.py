@@ -44,11 +44,11 @@ def bargain(selection: Selection) -> str:
 def _price_of_reading(selection: Selection) -> str:
     chosen, readable = selection.models["chosen"], selection.models["readable"]
     if chosen.row["readable"]:
-        return "Its rules fit on one page."
+        return "The chosen rules fit on one page."
     drop = selection.search.drops_from(chosen.row.name).loc[readable.row.name, "drop"]
     return (
-        f"Its rules do not fit on one page. The best that do are {readable.row['id']}: {readable.soc:,} operations, "
-        f"with {_in_words(selection, drop)} on the folds. --readable keeps to such models."
+        f"The chosen rules do not fit on one page. The best that do are {readable.row['id']}: "
+        f"{readable.soc:,} operations, with {_in_words(selection, drop)} on the folds. --readable keeps to such models."
     )
 
 

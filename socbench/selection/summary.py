@@ -138,12 +138,6 @@ def frontier_table(selection: Selection) -> Table:
     return Table("The frontier (mean score and median count over the folds)", [*_candidate_headers(unit), ""], rows)
 
 
-def choices_table(selection: Selection) -> Table:
-    unit = selection.search.metric_.unit
-    rows = [[str(p), *_candidate_cells(row, unit)] for p, row in enumerate(selection.choices)]
-    return Table("The choice for each drop", ["drop (%)", *_candidate_headers(unit)], rows)
-
-
 def holdout_table(selection: Selection) -> Table:
     unit = selection.search.metric_.unit
 

@@ -1,7 +1,7 @@
 """A scorecard: each column once, in bins of its own, with whole points."""
 
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -9,6 +9,7 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.calculation.scorecard import Scaling
 from socbench.learners.base import Path, PathModel, Rows, ladder
+from socbench.learners.calibration import kept_share
 from socbench.learners.digits import on_grid
 from socbench.learners.sampling import sample_rows
 from socbench.learners.scorecards.card import Binned, Card
@@ -23,6 +24,8 @@ _FITTED_ROWS = 20_000
 _LEAST_BUDGET, _RATIO = 4, 1.2
 # Rounding moves an amount's entry by at most this share of the noise.
 _ROUNDING = 0.03
+# Under class weights, the constant's score stays below the limit by this much, however its points were rounded.
+_TIE = 1e-9
 
 
 @dataclass(eq=False, repr=False, kw_only=True)
@@ -45,7 +48,10 @@ class PointsModel(PathModel):
         return np.tile(NO_LIMITS, (X.shape[1], 1))
 
     def _calibrate(self, X: Floats, y: Any, weight: Floats) -> Self:
-        # Any correction would make the points mean something else.
+        """A correction would make the points mean something else. So a card either stays, or becomes the constant."""
+        scores, loss = self._scaled(self.fitted_.scores(X)), partial(self._real_loss, y, weight)
+        if not np.ptp(scores) or kept_share(scores, self.constant_, loss) < 1:
+            self.fitted_ = Card([], float((self.constant_ - self.offset_)[0] / self.scale_))
         self.is_rounded_ = True
         return self
 
@@ -77,9 +83,8 @@ class PointsModel(PathModel):
         for budget in ladder(self.budget, _RATIO, min(_LEAST_BUDGET, self.budget)):
             while following and following.operations <= budget:
                 model, following = following, next(models, None)
-            points, start = self._points(model, factor, shift)
-            binned = [Binned.of(columns[place], own, tallies(place)) for place, own in points.items()]
-            yield budget, Card(binned, 0.0 if binned else start)
+            points = self._points(model, factor, shift)
+            yield budget, Card([Binned.of(columns[place], own, tallies(place)) for place, own in points.items()])
 
     def _outcomes(self, target: Target) -> Floats:
         """Each row's amount, or whether it is an event."""
@@ -97,12 +102,12 @@ class PointsModel(PathModel):
             return factor, shift
         scaling, towards_second = Scaling(self.event), -1 if self.event else 1
         for_a_point = np.log(2) / scaling.points_to_double
-        self.scale_, self.even_score_ = float(towards_second * for_a_point), float(self.constant_[0])
+        self.scale_, self.even_score_ = float(towards_second * for_a_point), float(self.constant_[0]) + _TIE
         self.offset_ = towards_second * np.array([np.log(scaling.base_odds) - scaling.base_score * for_a_point])
         return 1 / self.scale_, -float(self.offset_[0]) / self.scale_
 
-    def _points(self, model: Additive, factor: float, shift: float) -> tuple[dict[int, Floats], float]:
-        """Each column's points by fine bin, with the intercept shared out among them; and that intercept."""
+    def _points(self, model: Additive, factor: float, shift: float) -> dict[int, Floats]:
+        """Each column's points by fine bin, with the intercept shared out among them."""
         is_amount = self.loss != "log_loss"
         allowance = _ROUNDING * model.noise * factor if is_amount else 0.5
         start = shift + factor * model.intercept
@@ -120,4 +125,4 @@ class PointsModel(PathModel):
         )
         shares = np.diff(shared_so_far).tolist()
         shared = zip(points.items(), shares, strict=True)
-        return {place: on_grid(own + share, allowance) for (place, own), share in shared}, start
+        return {place: on_grid(own + share, allowance) for (place, own), share in shared}

@@ -97,7 +97,7 @@ def extra_forest(rows: Rows, n_trees: int) -> Forest:
     engine, target = Engine(rows), rows.target
     y = np.asfortranarray(target.by_class if target.loss == "log_loss" else target.y)
     n_leaves = _MOST_OUTPUTS // max(len(y), 4)
-    plan = Plan(2 * _DEEPEST, n_leaves, target.weight.min(), column_share=_column_share(rows), random_cuts=True)
+    plan = Plan(2 * _DEEPEST, n_leaves, target.one_row, column_share=_column_share(rows), random_cuts=True)
     plans = [plan._replace(sample=_SAMPLE, seed=seed) for seed in rows.random.randint(2**31, size=n_trees)]
     grown = (engine.grow(y, target.weight, each) for each in plans)
     trees = [_lean(Tree(each, each.mean), 1 / n_trees) for each in grown]

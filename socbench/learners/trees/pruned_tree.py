@@ -37,12 +37,11 @@ class PrunedTree(PathModel):
         engine, target, is_class = Engine(rows), rows.target, self.loss == "log_loss"
         y = target.by_class if is_class else target.y
         y = y.clip(*np.quantile(y, [_EXTREMES, 1 - _EXTREMES])) if self.loss == "absolute_error" else y
-        # With class weights, a row of the lightest class counts as one.
-        labels = target.labels
-        lightest = (np.bincount(labels, target.weight)[labels] / np.bincount(labels)[labels]).min()
         # A cut's direction is judged by the last output, which entropy does not keep in its place.
         by_entropy = is_class and not any(self.monotonic)
-        plan = Plan(2 * self.depth, len(rows.X), self.min_leaf * lightest, by_entropy=by_entropy, doubts_sets=True)
+        plan = Plan(
+            2 * self.depth, len(rows.X), self.min_leaf * target.one_row, by_entropy=by_entropy, doubts_sets=True
+        )
         grown = engine.grow(y, target.weight, plan)
         for depth in ladder(self.depth, 1.15):
             part = engine.pruned(grown, 2 * depth, price=0)

@@ -96,7 +96,7 @@ class VotingTrees(PathModel):
         if self.taught:
             return plan._replace(min_weight=_LESSON_ROWS, sample=_SAMPLE, least_error=LEAST_ERROR)
         sample = _SAMPLE_FOR_SUMS if self.sum_terms else np.inf
-        return plan._replace(min_weight=rows.target.weight.min(), sample=sample, random_cuts=True, sum_price=_SUM_PRICE)
+        return plan._replace(min_weight=rows.target.one_row, sample=sample, random_cuts=True, sum_price=_SUM_PRICE)
 
 
 def _is_voted_for(votes: Floats) -> Floats:

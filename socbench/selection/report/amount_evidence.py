@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 
 from socbench.calculation.arrays import floats
-from socbench.exports.reasons import short
+from socbench.exports.wording import short
 from socbench.learners.wild import wild_cells
 from socbench.selection.report.calibration import calibration_chart, calibration_table, groups_by_prediction
 from socbench.selection.report.charts import Axis, Chart, Series

@@ -11,8 +11,7 @@ import numpy as np
 from matplotlib.ticker import MaxNLocator
 
 from socbench.calculation.arrays import Floats, floats
-from socbench.exports.reasons import short
-from socbench.exports.wording import figure
+from socbench.exports.wording import figure, short
 from socbench.reporting.axes import PALETTE
 
 # More lines than this cannot be told apart in one chart.

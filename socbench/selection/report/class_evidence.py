@@ -8,8 +8,7 @@ import pandas as pd
 from sklearn.metrics import auc, roc_curve
 
 from socbench.calculation.arrays import Bools, Floats, floats
-from socbench.exports.reasons import short
-from socbench.exports.wording import label
+from socbench.exports.wording import label, short
 from socbench.reporting.table import Table
 from socbench.selection.report.calibration import calibration_chart, calibration_table, groups_by_prediction
 from socbench.selection.report.charts import Axis, Chart, Series

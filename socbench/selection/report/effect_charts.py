@@ -11,8 +11,8 @@ from socbench.calculation.calculation import Calculation
 from socbench.calculation.calendar import PARTS
 from socbench.calculation.effects import Effects
 from socbench.calculation.steps import Map, needed_for
-from socbench.exports.reasons import origin_of, short, unit_of
-from socbench.exports.wording import Names
+from socbench.exports.reasons import origin_of, unit_of
+from socbench.exports.wording import Names, short
 from socbench.selection.report.charts import MOST_SERIES, Axis, Bars, Chart, Series
 from socbench.selection.report.held_out import HeldOut
 from socbench.selection.report.section import Section

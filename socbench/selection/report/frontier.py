@@ -11,16 +11,14 @@ from socbench.selection.table_search import Selection
 
 
 def frontier_figure(selection: Selection) -> Figure:
-    search = selection.search
-    return narrow_search_figure(search.results_, search.best_index_, search.metric_.unit, _best_readable(selection))
+    search, readable = selection.search, selection.models["readable"].row.name
+    return narrow_search_figure(search.results_, search.best_index_, search.metric_.unit, readable)
 
 
 def frontier_with_drops(selection: Selection) -> Table:
     search, unit = selection.search, selection.search.metric_.unit
     drops = _drops(selection)
-    roles: dict[Hashable, str] = {search.best_index_: "chosen"}
-    if (readable := _best_readable(selection)) is not None:
-        roles.setdefault(readable, "best readable")
+    roles = {selection.models["readable"].row.name: "best readable"} | {search.best_index_: "chosen"}
     listed = search.results_.loc[list(dict.fromkeys([*search.frontier_.index, *drops, *roles]))]
     rows = [
         [
@@ -39,10 +37,6 @@ def frontier_with_drops(selection: Selection) -> Table:
         f"A drop is a value of --max-drop, in whole percent up to {len(selection.choices) - 1}%."
     )
     return Table("The frontier", headers, rows, note)
-
-
-def _best_readable(selection: Selection) -> Hashable | None:
-    return selection.models["readable"].row.name if "readable" in selection.models else None
 
 
 def _drops(selection: Selection) -> dict[Hashable, list[str]]:

@@ -10,8 +10,7 @@ from socbench.calculation.formulas import Formulas
 from socbench.calculation.steps import Step
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
-from socbench.exports.reasons import short
-from socbench.exports.wording import Names, figure, plus
+from socbench.exports.wording import Names, figure, plus, short
 from socbench.selection.report.held_out import HeldOut
 
 # A full tree of depth 5, which fills two sheets of paper.

@@ -26,7 +26,9 @@ def engine_of(X, n_codes=None, style=None, y=None):
     limits, ones = np.tile([-np.inf, np.inf], (X.shape[1], 1)), np.ones(len(X))
     target = Target("squared_error", ones[None] if y is None else y, ones)
     random = np.random.RandomState(0)
-    return Engine(Rows(X, n_codes, np.isnan(X).any(axis=0), limits, target, ones, random, 0 * n_codes), style)
+    return Engine(
+        Rows(X, n_codes, np.isnan(X).any(axis=0), limits, target, ones, random, 0 * n_codes, 0 * n_codes), style
+    )
 
 
 def few_values(random, rows=80, gaps=0.0):

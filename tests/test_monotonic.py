@@ -113,7 +113,7 @@ def test_the_command_says_what_holds_and_what_was_left_out(command):
     X.assign(y=y).to_csv("table.csv", index=False)
     status, out, _ = command("select", "table.csv", "--target", "y", "--increasing", "A", "--decreasing", "b")
     assert status == 0
-    assert "On any row, 'y' never falls with 'a', and never rises with 'b'." in out
+    assert "On any row, 'y' never falls when 'a' rises, and never rises when 'b' rises." in out
     assert "were left out: model_tree, distilled, mlp, reference." in out
     rows = pd.DataFrame({"a": np.linspace(-3, 3, 200), "b": 1.0, "town": "x"})
     assert (np.diff(load("socbench-out/model.json").predict(rows)) >= 0).all()

@@ -105,3 +105,9 @@ def test_the_command_shows_the_price_of_reading(command):
     assert re.search(rf"best readable .* {re.escape(best)}", out)
     assert json.loads(command(*select, "--readable", "--max-drop", "0", "--json")[1])["chosen"]["id"] == best
     assert len(command("explain", "socbench-out/model.json")[1].splitlines()) <= 60
+
+
+def test_a_term_for_empty_cells_is_named_after_its_column():
+    is_empty = X["a"] > 0.8
+    rules = explain(search(["linear"]).fit(X[["b"]].mask(is_empty), 5.0 * is_empty + X["c"]))
+    assert "+ 5 × empty b" in str(rules)

@@ -75,3 +75,10 @@ def test_the_time_gives_its_parts_and_no_trend(select, options, recwarn):
     now, later = map(load("socbench-out/model.json").predict, days)
     assert list(now) == list(later)
     assert not recwarn
+
+
+def test_a_scorecard_pays_for_its_parts():
+    y = riders(DAYS) + 5 * (DAYS.dt.month == 12)
+    results = search(["scorecard"]).fit(DAYS.to_frame(), y).results_.query("family == 'scorecard'")
+    assert (results["soc"] <= [each["budget"] for each in results["params"]]).all()
+    assert {4, 15} <= set(results["soc"])

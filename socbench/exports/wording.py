@@ -151,6 +151,8 @@ class Names:
         self.of.update((slot, self._answers[slot]) for slot in outputs if slot in self._answers)
         if isinstance(step, Map) and step.operands is None:
             self._name_mapped(step)
+        elif isinstance(step, Trees) and _is_emptiness(step):
+            self.of.setdefault(outputs[0], self._unique(f"empty {self.of[int(step.nodes.slot[0])]}"))
         elif isinstance(step, Smallest):
             self._layers += 1
             for place, slot in enumerate(outputs):
@@ -233,6 +235,13 @@ class Names:
     def cutoff(self, probability: Probability) -> str:
         shares = probability.of(np.array([[self.calculation.decision.threshold]]))
         return figure(shares[0, probability.positive], 6)
+
+
+def _is_emptiness(step: Trees) -> bool:
+    """Whether it gives 1 for an empty value, and else 0."""
+    nodes = step.nodes
+    is_one_test = len(nodes) == 3 and nodes.is_plain[0] and nodes.threshold[0] >= LARGEST and step.slopes is None
+    return bool(is_one_test and step.is_one_tree and step.values[1:].tolist() == [[0], [1]])
 
 
 def _categories(column: Column) -> list[str]:

@@ -61,6 +61,7 @@ class Rows:
     real_weight: Floats
     random: np.random.RandomState
     signs: Ints  # for each column: 1 if the score must never fall as it rises, -1 if never rise, and else 0
+    setups: Ints  # for each column of codes, the operations that it takes to get them
 
     def subset(self, kept: Any) -> "Rows":
         return replace(self, X=self.X[kept], target=self.target.subset(kept), real_weight=self.real_weight[kept])
@@ -88,6 +89,8 @@ class PathModel(BaseEstimator, ABC):
         The columns that hold category codes 0, 1, 2 and so on.
     n_codes : sequence of int
         For each column, the codes that it can hold even if no training row does.
+    setups : sequence of int
+        For each column of codes, the operations that it takes to get them, as for a date's month.
     monotonic : sequence of int
         For each column, 1 or -1 if the amount, or the second class's probability, must rise or fall with it; else 0.
     log_target : bool
@@ -117,6 +120,7 @@ class PathModel(BaseEstimator, ABC):
     loss: str = "squared_error"
     categorical: Sequence[int] = ()
     n_codes: Sequence[int] = ()
+    setups: Sequence[int] = ()
     monotonic: Sequence[int] = ()
     log_target: bool = False
     tame: bool = True
@@ -205,7 +209,8 @@ class PathModel(BaseEstimator, ABC):
             target = self._class_target(labels[kept], given[kept], real_weight)
         else:
             is_tame = self._is_tame(y := y.astype(float))
-            X, y, given, has_wild = (each if is_tame.all() else each[is_tame] for each in (X, y, given, has_wild))
+            if not is_tame.all():
+                X, y, given, has_wild = X[is_tame], y[is_tame], given[is_tame], has_wild[is_tame]
             labels = np.zeros(len(y), dtype=np.intp)
             # Even at its limit, a wild cell is far from the truth, and would pull on a slope.
             usable = np.flatnonzero(~has_wild | (has_wild.mean() > _MOST_LEFT_OUT))
@@ -213,13 +218,11 @@ class PathModel(BaseEstimator, ABC):
             target = self._number_target(y, given, kept)
             real_weight = target.weight
         judged, weight = sample_rows(labels, _JUDGING_ROWS, np.random.RandomState(0))
-        rows = Rows(X[kept], self.n_codes_, has_empty, limits, target, real_weight, random, self._signs(target))
-        return rows, (X[judged], y[judged], weight * given[judged])
-
-    def _signs(self, target: Target) -> Ints:
-        if any(self.monotonic) and not (self.can_be_monotone and target.width == 1):
+        signs, setups = (ints(own or np.zeros_like(self.n_codes_)) for own in (self.monotonic, self.setups))
+        if signs.any() and not (self.can_be_monotone and target.width == 1):
             raise InputError(f"{type(self).__name__} cannot promise a monotone effect on this target.")
-        return ints(np.zeros_like(self.n_codes_) + (self.monotonic or 0))
+        rows = Rows(X[kept], self.n_codes_, has_empty, limits, target, real_weight, random, signs, setups)
+        return rows, (X[judged], y[judged], weight * given[judged])
 
     def _lesson_rows(self, rows: Rows, lesson: Lesson | None) -> Rows:
         """The lesson, in the units and with the class weights of the real rows."""

@@ -104,7 +104,7 @@ def make_basis(rows: Rows, style: str, limit: int | None = None) -> tuple[Basis,
     fills = np.full(len(rows.n_codes), np.nan)
     for column, n_codes in zip(columns.tolist(), rows.n_codes[columns].tolist(), strict=True):
         if n_codes:
-            groups.append((column, INDICATOR, 0, [(code - 1, code) for code in range(n_codes)]))
+            groups.append((column, INDICATOR, int(rows.setups[column]), [(code - 1, code) for code in range(n_codes)]))
             continue
         x = np.sort(sample[:, column])
         x = x[: np.searchsorted(x, np.nan)] if rows.has_empty[column] else x

@@ -28,7 +28,7 @@ def short_cuts(cuts: Floats, ascending: Floats, share: float) -> Floats:
     low = np.minimum(ascending.take(below - 1 - moved, mode="clip"), cuts)
     high = np.maximum(ascending.take(below + moved, mode="clip"), np.nextafter(cuts, np.inf))
     largest = np.maximum(np.maximum(np.abs(low), np.abs(high)), 1e-280)
-    powers = np.floor(np.log10(largest)) - np.arange(-1, _MOST_DIGITS)[:, None]
+    powers = floats(np.floor(np.log10(largest)) - np.arange(-1, _MOST_DIGITS)[:, None])
     nearest = _to_power(cuts, powers)
     # The nearest may lie outside where the one on the other side does not.
     other = _to_power(nearest + np.where(nearest > cuts, -1, 1) * 10.0**powers, powers)

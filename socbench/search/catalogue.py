@@ -100,7 +100,7 @@ def _linear(problem: Problem) -> list[PathFamily]:
 
 
 def _scorecard(problem: Problem) -> list[PathFamily]:
-    budget = min(_FOR_A_BINNED_COLUMN * problem.n_columns, _DEAREST_SCORECARD)
+    budget = min(_FOR_A_BINNED_COLUMN * problem.n_columns + sum(problem.options["setups"]), _DEAREST_SCORECARD)
     return [] if problem.n_classes > 2 else problem.paths(PointsModel, budget, event=problem.event, rounds=True)
 
 

@@ -96,6 +96,7 @@ class Problem:
             "categorical": tuple(place for place, kind in enumerate(kinds) if kind.categories is not None),
             # The training rows of an early fold may lack some months.
             "n_codes": tuple(kind.n_codes for kind in kinds),
+            "setups": (*[0] * len(limits), *(sum(PARTS[part].price.values()) for _, part in survey.parts)),
             "limits": (*limits, *[NO_LIMITS] * len(survey.parts)),
             # A stated threshold takes the place of class weights, which would move it.
             "balanced": metric.is_balanced and not (positive and positive.threshold),

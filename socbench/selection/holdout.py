@@ -92,4 +92,4 @@ def _effective_number(weight: Floats, members: list[Any] | None) -> int:
     """Of the rows or their groups: as many equal ones would say as much (Kish)."""
     if members is not None:
         weight = np.array([weight[own].mean() for own in members])
-    return round(weight.sum() ** 2 / (weight @ weight))
+    return round(float(weight.sum() ** 2 / (weight @ weight)))

@@ -95,7 +95,9 @@ def _demands(selection: Selection) -> list[str]:
         if search.task_ == "classification":
             positive = search.classes_.tolist()[-1] if search.positive is None else search.positive
             answer = f"the probability of {positive!r}"
-        effects = [f"never {'falls' if sign > 0 else 'rises'} with {name!r}" for name, sign in table.monotonic.items()]
+        rising, falling = ([repr(name) for name, own in table.monotonic.items() if own == sign] for sign in (1, -1))
+        ways = {"falls": rising, "rises": falling}
+        effects = [f"never {way} when {' or '.join(names)} rises" for way, names in ways.items() if names]
         lines.append(f"On any row, {answer} {', and '.join(effects)}.")
     if search.left_out_:
         lines.append(f"These families cannot promise that, and were left out: {', '.join(search.left_out_)}.")

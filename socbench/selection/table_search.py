@@ -5,7 +5,7 @@ from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import numpy as np
@@ -21,6 +21,7 @@ from socbench.search.estimator import TradeoffSearchCV
 from socbench.search.positive import Positive
 from socbench.search.problem import Survey
 from socbench.search.rare_classes import RareClassError, RareClassWarning
+from socbench.search.readable import is_readable
 from socbench.search.refitting import SharedFits
 from socbench.search.scoring import Metric, task_and_metric
 from socbench.search.splitting import Split, forward_folds, shuffled_folds
@@ -185,21 +186,31 @@ def _scored(
 ) -> dict[str, Scored]:
     """Each candidate is refitted, counted and scored once, however many roles it has."""
     results, best, reference = search.results_, search.best_index_, search.reference_
+
+    @cache
+    def refitted(index: int) -> tuple[Any, int, int]:
+        model = search.best_estimator_ if index == best else rebuild(index)
+        calculation = calculation_of(model, count_only=True)
+        return model, calculation.count().total(), calculation.size()
+
+    def fits_on_a_page(index: int) -> bool:
+        model, _, size = refitted(index)
+        return is_readable(model, size)
+
+    # On all the rows, a model can outgrow the page that it fitted on in every fold.
+    while not fits_on_a_page(readable := search.readable_.name):
+        results.loc[readable, "readable"] = False
     roles: dict[str, Any] = {
         "chosen": best,
         **({"reference": reference.name} if reference is not None and reference["status"] == "ok" else {}),
         "most_accurate": search.choice(Limits()).name,
-        "readable": search.readable_.name,
+        "readable": readable,
         "constant": results.index[results["family"] == "constant"][0],
     }
-    fitted, counts = {best: search.best_estimator_[-1]}, {best: (search.best_soc_, search.best_size_)}
-    for index in set(roles.values()) - {best}:
-        model = rebuild(index)
-        calculation = calculation_of(model, count_only=True)
-        fitted[index], counts[index] = model[-1], (calculation.count().total(), calculation.size())
+    fitted = {index: refitted(index)[0][-1] for index in roles.values()}
     with warnings.catch_warnings(action="ignore"):
         scores = on_the_holdout(fitted)
-    return {role: Scored(results.loc[index], *counts[index], scores[index]) for role, index in roles.items()}
+    return {role: Scored(results.loc[index], *refitted(index)[1:], scores[index]) for role, index in roles.items()}
 
 
 def _wild(table: TrainingTable, task: str, survey: Survey) -> dict[str, pd.Series]:

@@ -27,10 +27,11 @@ class FineBins:
     edges: Floats | None  # None for categories
     is_apart: Bools  # a special code or the empty cell, which is never merged
     has_empty: bool = False
+    setup: int = 0  # the operations that it takes to get a category's code
 
     @classmethod
-    def of_categories(cls, column: int, n_codes: int) -> "FineBins":
-        return cls(column, None, np.zeros(n_codes, dtype=bool))
+    def of_categories(cls, column: int, n_codes: int, setup: int) -> "FineBins":
+        return cls(column, None, np.zeros(n_codes, dtype=bool), setup=setup)
 
     @classmethod
     def of_numbers(cls, column: int, x: Floats, has_empty: bool, finds_codes: bool) -> "FineBins":

@@ -85,7 +85,7 @@ def additive_models(columns: Sequence[FineBins], X: Floats, target: Target, sign
 
 def _operations(merging: Merging, fine: FineBins) -> int:
     halvings = 0 if fine.edges is None else int(merging.bins.max()).bit_length()
-    return 2 * halvings + _LOOKUP_OPERATIONS
+    return fine.setup + 2 * halvings + _LOOKUP_OPERATIONS
 
 
 def _best_changes(

@@ -64,7 +64,7 @@ class PointsModel(PathModel):
         target = Target(self.loss, real.y[:, kept], real.weight[kept] * correction, real.log_scale)
         X = rows.X[kept]
         columns = [
-            FineBins.of_categories(column, n_codes)
+            FineBins.of_categories(column, n_codes, int(rows.setups[column]))
             if n_codes
             # A code's own effect could not be kept in order with the other numbers'.
             else FineBins.of_numbers(column, X[:, column], bool(rows.has_empty[column]), not rows.signs[column])

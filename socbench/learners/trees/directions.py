@@ -67,6 +67,7 @@ def with_directions(rows: Rows, n: int) -> tuple[Rows, Ints, Network]:
         rows,
         X=_seen(rows.X, columns, directions),
         n_codes=np.pad(rows.n_codes[columns], (0, len(weights))),
+        setups=np.pad(rows.setups[columns], (0, len(weights))),
         signs=np.pad(rows.signs[columns], (0, len(weights))),
         has_empty=np.pad(rows.has_empty[columns], (0, len(weights))),
         limits=np.vstack([rows.limits[columns], np.tile(NO_LIMITS, (len(weights), 1))]),

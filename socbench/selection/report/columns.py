@@ -31,9 +31,9 @@ def _treatment(column: Column, values: pd.Series) -> str:
     if column.categories is None:
         kind = "numbers"
         if column.is_date:
-            kind = f"dates from {values.min().date()} to {values.max().date()}, as days since 1970-01-01"
+            kind = f"dates from {values.min().date()} to {values.max().date()}, as days or as calendar parts"
         kind += f" in {column.form.unit}" if column.form.unit else ""
-        empty = "filled with the median, a term of their own, or routed by a tree"
+        empty = "filled with the median, a term or a bin of their own, or routed by a tree"
         stand_in = "the median"
     else:
         stand_in = "the rare ones' bucket" if column.takes_others else "the most frequent"

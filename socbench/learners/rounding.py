@@ -50,11 +50,16 @@ def rounded(model: Roundable, X: Floats, loss: Callable[[Floats], float], highes
             short[columns == column] = short_cuts(cuts[columns == column], ascending(column), share)
         return short
 
-    def first_within(limit: float, trials: Iterable[Roundable], otherwise: Roundable) -> Roundable:
-        return next((each for each in trials if loss(each.scores(X)) <= min(limit, highest)), otherwise)
-
     scores = model.scores(X)
     exact, spread = loss(scores), float(scores.std(axis=1).max() or np.abs(scores).max() or 1)
+
+    def keeps(limit: float, moved: Floats) -> bool:
+        # A large move can suit these rows by luck, and would cost on others. Its mirror image shows that.
+        return (own := loss(moved)) <= min(limit, highest) and (own + loss(2 * scores - moved)) / 2 <= limit
+
+    def first_within(limit: float, trials: Iterable[Roundable], otherwise: Roundable) -> Roundable:
+        return next((each for each in trials if keeps(limit, each.scores(X))), otherwise)
+
     cuts = (model.with_short_cuts(partial(shorten, share)) for share in _MOVED_SHARES)
     cut = first_within(exact * (1 + _TOLERANCE), cuts, model)
     weights = (cut.with_short_weights(X, share * spread) for share in _ALLOWANCES)

@@ -25,7 +25,7 @@ def test_python_examples(page, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize(
     "page",
-    [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("selecting", "tables"))],
+    [ROOT / "README.md", *(ROOT / "docs" / f"{name}.md" for name in ("selecting", "predicting", "readable"))],
     ids=lambda page: page.name,
 )
 @pytest.mark.plumbing

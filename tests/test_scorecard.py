@@ -139,3 +139,20 @@ def test_any_table_gives_cards_within_their_budgets_that_are_saved_as_they_predi
     for card in list(path)[::3]:
         assert soc(card) <= card.budget
         assert calculation_of(card).predict(rows) == pytest.approx(card.predict(rows))
+
+
+@pytest.mark.parametrize(
+    ("odd_values", "apart"),
+    [
+        ([-9, -8], {"≤ -9", "-8"}),
+        ([-1], {"≤ -1"}),
+        ([98, 99], {"98", "> 98"}),
+        ([5000], {"> 4999"}),
+        ([-4, -3, -2, -1], set()),
+        ([100], set()),
+    ],
+)
+def test_a_code_is_told_from_the_end_of_a_scale(odd_values, apart):
+    x = np.append(np.arange(2000) % 60, np.repeat(odd_values, 20)).astype(float)
+    card = TradeoffSearchCV(["scorecard"], cv=2, random_state=0).fit(pd.DataFrame({"x": x}), x > 30)
+    assert {label for label, _, rows, _ in printed_card(card)["x"] if rows < 100} == apart

@@ -82,3 +82,11 @@ def test_a_scorecard_pays_for_its_parts():
     results = search(["scorecard"]).fit(DAYS.to_frame(), y).results_.query("family == 'scorecard'")
     assert (results["soc"] <= [each["budget"] for each in results["params"]]).all()
     assert {4, 15} <= set(results["soc"])
+
+
+def test_a_model_of_the_times_parts_has_its_bytes_and_its_c(select, command):
+    result = select(pd.DataFrame({"day": DAYS, "riders": riders(DAYS)}), "--time", "day", "--max-bytes", "600")
+    assert result["chosen"]["holdout_score"] < 1
+    assert result["bytes"] <= 600
+    status, out, _ = command("export", "socbench-out/model.json", "--to", "c", "--precision", "fixed")
+    assert (status, "weekday of day" in out) == (0, True)

@@ -35,8 +35,8 @@ class FlashBudget:
             return {}
         try:
             calculation = calculation_of(model)
-            has_ranges = all(column.n_codes or column.range for column in calculation.columns)
-            table = None if has_ranges else calculation.take(X, calculation.all_steps).table
+            is_searched = all(column.n_codes or column.stand_in is not None for column in calculation.columns)
+            table = None if is_searched else calculation.take(X, calculation.all_steps).table
             program = Program(calculation, "predict", "fixed", table)
         except UnsupportedModelError:
             return {}

@@ -1,5 +1,6 @@
 """A column's fine bins, from which a scorecard's are merged."""
 
+import re
 from dataclasses import dataclass
 
 import numpy as np
@@ -15,8 +16,8 @@ _MOVED_BY_ROUNDING = 0.006
 _MOST_CODES, _CODE_ROWS, _CODE_SHARE = 4, 5, 0.002
 # Together they are at most this share of the cells, and they leave at least so many ordinary values.
 _MOST_CODED, _FEWEST_VALUES = 0.75, 4
-# A code lies beyond the ordinary values by at least this share of their range.
-_LEAP = 0.5
+# A code lies beyond the ordinary values by this many times their range. Less is enough for one like 99, 998 or 77.
+_LEAP, _SHORT_LEAP, _LIKE_99 = 3, 0.25, re.compile(r"([789])\1*\d?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,8 +76,11 @@ def _special_codes(ascending: Floats, is_low_end: bool) -> Floats:
     is_like_a_code = (values % 1 == 0) & (counts >= max(_CODE_ROWS, _CODE_SHARE * len(ascending)))
     for n in range(min(_MOST_CODES, len(values) - _FEWEST_VALUES), 0, -1):
         last, first = values[n - 1], values[n]
-        is_beyond_a_leap = first - last > max(_LEAP * (values[-1] - first), 1) and last != 0
-        is_outside = is_beyond_a_leap or (is_low_end and last < 0 <= first)
-        if is_outside and is_like_a_code[:n].all() and counts[:n].sum() <= _MOST_CODED * len(ascending):
+        leap = _SHORT_LEAP if _LIKE_99.fullmatch(f"{abs(last):.0f}") else _LEAP
+        is_beyond_a_leap = first - last > max(leap * (values[-1] - first), 1) and last != 0
+        # A run up to -1, as of temperatures, is a part of the scale.
+        is_the_only_negative = is_low_end and last < 0 <= first and (n == 1 or last < -1)
+        may_be_codes = is_like_a_code[:n].all() and counts[:n].sum() <= _MOST_CODED * len(ascending)
+        if may_be_codes and (is_beyond_a_leap or is_the_only_negative):
             return np.asarray(values[:n])
     return np.zeros(0)

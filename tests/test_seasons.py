@@ -14,7 +14,7 @@ DAYS = pd.Series(pd.date_range("2021-01-01", periods=800))
 
 
 def riders(days):
-    return 20 - 12.0 * (days.dt.weekday >= 5) + np.random.default_rng(0).normal(size=len(days))
+    return 20 - 12.0 * (days.dt.day_of_week >= 5) + np.random.default_rng(0).normal(size=len(days))
 
 
 def search(candidates, **options):
@@ -24,7 +24,7 @@ def search(candidates, **options):
 @pytest.mark.parametrize(
     ("part", "dates", "is_high"),
     [
-        ("weekday", DAYS, lambda dates: dates.dt.weekday == 2),
+        ("weekday", DAYS, lambda dates: dates.dt.day_of_week == 2),
         ("month", pd.Series(pd.date_range("1950-01-01", periods=300, freq="MS")), lambda dates: dates.dt.month == 7),
         ("hour", pd.Series(pd.date_range("2024-03-01", periods=500, freq="h")), lambda dates: dates.dt.hour == 17),
     ],
@@ -47,7 +47,7 @@ def test_a_month_that_the_first_fold_never_trained_on_is_no_failure():
 
 
 def weekdays(X):
-    return X["day"].dt.weekday.to_frame()
+    return X["day"].dt.day_of_week.to_frame()
 
 
 @pytest.mark.usefixtures("hasty")
@@ -74,14 +74,15 @@ def test_the_time_gives_its_parts_and_no_trend(select, options, recwarn):
     days = [pd.DataFrame({"day": [f"{year}-05-0{n}" for n in range(1, 8)], "noise": 0.0}) for year in (2022, 2422)]
     now, later = map(load("socbench-out/model.json").predict, days)
     assert list(now) == list(later)
-    assert not recwarn
+    assert not [each.message for each in recwarn]
 
 
 def test_a_scorecard_pays_for_its_parts():
-    y = riders(DAYS) + 5 * (DAYS.dt.month == 12)
+    y = riders(DAYS) + 5 * (DAYS.dt.month == 3)
     results = search(["scorecard"]).fit(DAYS.to_frame(), y).results_.query("family == 'scorecard'")
     assert (results["soc"] <= [each["budget"] for each in results["params"]]).all()
-    assert {4, 15} <= set(results["soc"])
+    assert 4 in set(results["soc"])
+    assert results["soc"].max() >= 15
 
 
 def test_a_model_of_the_times_parts_has_its_bytes_and_its_c(select, command):

@@ -10,9 +10,10 @@ from socbench.calculation.arrays import Floats, floats
 _MOST_DIGITS = 17
 
 
+@np.errstate(all="ignore")
 def on_grid(values: Any, allowance: Any) -> Floats:
     """To the largest power of ten that moves no value by more than its allowance. Order and signs are kept."""
-    return _to_power(values, np.floor(np.log10(2 * floats(allowance))))
+    return _to_power(floats(values), np.floor(np.log10(2 * floats(allowance))))
 
 
 def with_a_digit(values: Floats, allowance: Any) -> Floats:

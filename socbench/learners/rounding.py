@@ -11,8 +11,9 @@ from socbench.learners.digits import short_cuts
 
 # A model with more weights, or more leaves, fits on no page.
 MOST_NUMBERS, MOST_LEAVES = 120, 28
-# The loss may rise by this share when the cuts are rounded, and by as much again for the weights.
-_TOLERANCE = 0.001
+# The loss may rise by this share when the cuts are rounded, and by as much again for the weights. Five times as much
+# saved a seventh of a digit, and cost small tables up to 1% of their test error.
+_TOLERANCE = 0.0002
 # These are tried in turn: the share of the rows that a cut may pass over, and the share of the scores' spread by which
 # one weight may move a score.
 _MOVED_SHARES = (0.03, 0.01, 0.003, 0.0)

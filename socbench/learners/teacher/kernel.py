@@ -128,8 +128,8 @@ def kernel_machine(basis: Basis, x: Floats, y: Floats, weight: Floats, distance:
     for first in range(0, len(centres), together):
         kernels[first : first + together] = points[first : first + together] @ others
     _kernels(kernels, distance.roundness)
-    relative = (weight[:MOST_CENTRES] / weight.mean()).clip(_LIGHTEST)
-    kernels.flat[:: len(kernels) + 1] += distance.noise * _at_own_centre(distance.roundness) / relative
+    noise = distance.noise / (weight[:MOST_CENTRES] / weight.mean()).clip(_LIGHTEST)
+    kernels.flat[:: len(kernels) + 1] += (noise * _at_own_centre(distance.roundness)).astype(precision)
     _, weights, has_failed = get_lapack_funcs("posv", (kernels,))(kernels.T, aim, overwrite_a=True)
     # Then it is the constant, to which the blend gives no weight.
     return KernelMachine(basis, distance, centres, weights.T.astype(float) * (not has_failed), bias)

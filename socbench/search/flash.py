@@ -1,6 +1,6 @@
 """A candidate's bytes of flash, for a search with `max_bytes`."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from socbench.counting import calculation_of
@@ -27,14 +27,18 @@ class FlashBudget:
 
     def counts(self, model: Any, fold: Fold) -> dict[str, int]:
         counts = exact_counts(model, fold)
-        return counts | self.bytes_of(fold.from_raw_columns(model), counts["size"], fold.X)
+        return counts | self.bytes_of(fold.from_raw_columns(model), counts["size"], fold.X, is_trial=True)
 
-    def bytes_of(self, model: Any, size: int, X: Any) -> dict[str, int]:
+    def bytes_of(self, model: Any, size: int, X: Any, is_trial: bool = False) -> dict[str, int]:
         """Nothing for a model that has no such export, or is far too large. A user's own gets its ranges from `X`."""
         if size > self.max_bytes:
             return {}
         try:
             calculation = calculation_of(model)
+            probability = calculation.probability
+            if is_trial and probability and probability.link != "share" and not self.with_probabilities:
+                # A link's table takes half of the time, and is no part of the prediction's bytes. Shares can be.
+                calculation = replace(calculation, probability=None)
             is_searched = all(column.n_codes or column.stand_in is not None for column in calculation.columns)
             table = None if is_searched else calculation.take(X, calculation.all_steps).table
             program = Program(calculation, "predict", "fixed", table)

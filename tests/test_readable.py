@@ -53,9 +53,13 @@ def test_rounding_keeps_the_loss_and_is_what_is_saved(name, seed, unit, is_class
     rows = random.normal(random.normal(0, 3, 3), 1, (150, 3))
     y = np.abs(rows - rows.mean(axis=0)) @ random.normal(size=3) + rows[:, 0] + random.normal(0, 0.5, len(rows))
     rows[random.random(len(rows)) < 0.1, 1] = np.nan
-    rows, y = rows * unit, y > np.median(y) if is_class else y / unit
+    town = np.arange(len(rows)) % 4
+    rows, y = np.column_stack([rows * unit, town]), y + random.normal(size=4)[town]
+    y = y > np.median(y) if is_class else y / unit
     options = {"loss": "log_loss" if is_class else "squared_error"} | ({"budget": 7} if "taught" in name else {})
-    exact, short = (fitted(model_of(name, rounds=rounds, **options), rows, y) for rounds in (False, True))
+    exact, short = (
+        fitted(model_of(name, rounds=rounds, categorical=[3], **options), rows, y) for rounds in (False, True)
+    )
 
     def loss(model):
         return (
@@ -110,3 +114,12 @@ def test_a_term_for_empty_cells_is_named_after_its_column():
     is_empty = X["a"] > 0.8
     rules = explain(search(["linear"]).fit(X[["b"]].mask(is_empty), 5.0 * is_empty + X["c"]))
     assert "+ 5 × empty b" in str(rules)
+
+
+def test_a_small_tree_with_a_category_in_its_leaves_is_readable():
+    town = pd.Series(list("xyz") * 500)
+    y = np.where(X["a"] > 0.5, town.map({"x": 1.234, "y": -2.345, "z": 0.5}), 3 * X["b"]) + 0.5 * X["c"]
+    tree = search(["model_tree"], readable=True, max_drop=0.1).fit(X[["a", "b"]].assign(town=town), y)
+    assert "by town" in str(explain(tree))
+    assert tree.best_score_ > -0.14
+    assert most_digits(tree) <= 4

@@ -156,3 +156,9 @@ def test_a_code_is_told_from_the_end_of_a_scale(odd_values, apart):
     x = np.append(np.arange(2000) % 60, np.repeat(odd_values, 20)).astype(float)
     card = TradeoffSearchCV(["scorecard"], cv=2, random_state=0).fit(pd.DataFrame({"x": x}), x > 30)
     assert {label for label, _, rows, _ in printed_card(card)["x"] if rows < 100} == apart
+
+
+def test_the_categories_of_a_small_table_are_not_all_rare():
+    days = pd.DataFrame({"day": list("abcdefg") * 6})
+    y = 10.0 * (days["day"] > "e") + np.arange(42) / 100
+    assert TradeoffSearchCV(["scorecard"], random_state=0).fit(days, y).best_score_ > -1

@@ -18,8 +18,8 @@ _ORDERED_EDGE_PRICE, _EDGE_PRICE = 1.5, 3.0
 _TURN_PRICE = 8.0
 # Sorted by their effects, categories of pure noise gain about this much each.
 _CHANCE_GAIN = 0.8
-# Categories with fewer rows than this say too little of themselves, and go together.
-_RARE_ROWS = 10
+# Categories with fewer rows than this say too little of themselves, and go together, unless they have this share.
+_RARE_ROWS, _RARE_SHARE = 10, 0.05
 
 
 class Evidence(NamedTuple):
@@ -80,7 +80,7 @@ def _price(evidence: Evidence, n_bins: int, sign: int) -> float:
     # A bin that stands apart was not chosen, and gains only 1 by chance.
     price = (_ORDERED_EDGE_PRICE if sign else _EDGE_PRICE) * (n_bins - n_apart - 1) + n_apart
     if evidence.fine.edges is None:
-        return price + _CHANCE_GAIN * max(int((evidence.rows >= _RARE_ROWS).sum()) - n_bins, 0)
+        return price + _CHANCE_GAIN * max(int((~_is_rare(evidence.rows)).sum()) - n_bins, 0)
     return price + (0 if sign else _TURN_PRICE)
 
 
@@ -100,8 +100,12 @@ def _chains(evidence: Evidence) -> Iterator[_Chain]:
     yield _Chain(evidence, pooled, sign)
 
 
+def _is_rare(rows: Floats) -> Bools:
+    return np.asarray(rows < min(_RARE_ROWS, _RARE_SHARE * rows.sum()))
+
+
 def _by_effect(pull: Floats, curvature: Floats, rows: Floats) -> Ints:
-    is_rare = rows < _RARE_ROWS
+    is_rare = _is_rare(rows)
     effects = np.where(is_rare, pull[is_rare].sum() / (curvature[is_rare].sum() + _RIDGE), pull / (curvature + _RIDGE))
     ranks = np.unique(effects, return_inverse=True)[1]
     return ints(ranks * MOST_FINE_BINS // max(ranks.max() + 1, MOST_FINE_BINS))

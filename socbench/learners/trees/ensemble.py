@@ -4,10 +4,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from socbench.calculation.arrays import Floats
+from socbench.calculation.arrays import Floats, Ints
 from socbench.calculation.trees import Trees
 from socbench.calculation.values import Values
-from socbench.learners.basis import Basis
+from socbench.learners.basis import INDICATOR, Basis
 from socbench.learners.digits import on_grid
 from socbench.learners.rounding import MOST_LEAVES, Shorten
 
@@ -31,11 +31,9 @@ class Ensemble:
         return self.trees.run(Values(X)).T
 
     def is_short(self) -> bool:
-        """One small tree on single columns. A category in a leaf would be a whole table of products."""
-        trees = self.trees
-        has_tables = self.basis is not None and np.isin(self.basis.source, list(self.effects or ())).any()
-        is_plain = trees.is_one_tree and trees.nodes.sums is None and not has_tables
-        return is_plain and trees.nodes.is_leaf.sum() <= MOST_LEAVES
+        """One small tree that splits on single columns."""
+        nodes = self.trees.nodes
+        return self.trees.is_one_tree and nodes.sums is None and nodes.is_leaf.sum() <= MOST_LEAVES
 
     def in_raw_units(self, factor: float, shift: Floats) -> "Ensemble":
         trees = self.trees.rescaled(np.full(len(shift), factor), shift)
@@ -43,7 +41,9 @@ class Ensemble:
             return replace(self, trees=trees)
         weights = trees.slopes.weights / self.basis.scale
         values = trees.values - (weights @ self.basis.mean)[:, None]
-        return replace(self, trees=_with_lines(trees, weights, values), basis=self.basis.unscaled())
+        # A slope times a category's effect would have the digits of both, so each entry becomes a weight of its own.
+        basis, places, factors = _with_entries(self.basis.unscaled(), self.effects or {})
+        return Ensemble(_with_lines(trees, weights[:, places] * factors, values), basis)
 
     def with_short_cuts(self, shorten: Shorten) -> "Ensemble":
         nodes, thresholds = self.trees.nodes, self.trees.nodes.threshold.copy()
@@ -62,7 +62,22 @@ class Ensemble:
 
 def _with_lines(trees: Trees, weights: Floats, values: Floats) -> Trees:
     assert trees.slopes
-    return replace(trees, values=values, slopes=replace(trees.slopes, weights=weights))
+    inputs = trees.slopes.inputs[0] + np.arange(weights.shape[1])
+    return replace(trees, values=values, slopes=replace(trees.slopes, inputs=inputs, weights=weights))
+
+
+def _with_entries(basis: Basis, effects: dict[int, Floats]) -> tuple[Basis, Ints, Floats]:
+    """With an indicator for each code in place of a category's feature. Also each one's old place, and its value."""
+    values = [np.ones(1)] * len(basis)
+    for place, column in enumerate(basis.source.tolist()):
+        if column in effects:
+            [values[place]] = basis.subset([place]).features(np.tile(effects[column][:, None], column + 1))
+    places = np.repeat(np.arange(len(basis)), list(map(len, values)))
+    codes, spread = np.concatenate([np.arange(len(each)) for each in values]), basis.subset(places)
+    is_entry = np.isin(spread.source, list(effects))
+    low, high = np.where(is_entry, [codes - 1, codes], [spread.low, spread.high])
+    spread = replace(spread, kind=np.where(is_entry, INDICATOR, spread.kind), low=low, high=high)
+    return spread, places, np.concatenate(values)
 
 
 def with_effects(X: Floats, effects: dict[int, Floats]) -> Floats:

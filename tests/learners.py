@@ -49,7 +49,10 @@ MODELS = {
     "reference": (Reference(), [0, 2, 5]),
 }
 # scikit-learn's check takes a weight of 2 for two rows.
-RELATIVE_WEIGHTS = {"check_sample_weight_equivalence_on_dense_data": "only the ratios of the weights matter"}
+RELATIVE_WEIGHTS = {
+    f"check_sample_weight_equivalence_on_{kind}_data": "only the ratios of the weights matter"
+    for kind in ("dense", "sparse")
+}
 _LESSON_ROWS = 6000
 _FOR_THE_TEACHER = ("loss", "categorical", "classes", "log_target")
 

@@ -47,13 +47,13 @@ MAE = "neg_mean_absolute_error"
 class Pupil(PrunedTree):
     """A tree that notes the lesson it is given."""
 
-    def fit(self, X, y, lesson=None):
+    def fit(self, X, y, lesson=None, sample_weight=None):
         SEEN.lessons.append((self.taught, lesson))
-        return super().fit(X, y, lesson)
+        return super().fit(X, y, lesson, sample_weight)
 
-    def path(self, X, y, lesson=None):
+    def path(self, X, y, lesson=None, sample_weight=None):
         SEEN.lessons.append((self.taught, lesson))
-        return super().path(X, y, lesson)
+        return super().path(X, y, lesson, sample_weight)
 
 
 @dataclass(eq=False, repr=False, kw_only=True)

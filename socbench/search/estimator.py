@@ -409,8 +409,8 @@ class TradeoffSearchCV(BaseEstimator):
         """Gives the result of the job that ran `beside`."""
         race = Race(self._comparison.comparable, self.max_soc or inf, self.max_size or inf, self.max_bytes or inf)
         own = [*pairs, *(each for each, _ in entries if isinstance(each, ReferenceFamily) and each.is_users)]
-        stoppable = (own, self.metric_.scorer) if own and self.time_limit else None
         counter = partial(with_readable, self._flash.counts if self._flash else exact_counts)
+        stoppable = (own, self.metric_.scorer, counter) if own and self.time_limit else None
         evaluation = Evaluation(entries, self.metric_.scorer, counter, race, self._has_only_the_reference, beside)
         results, sources = evaluation.run(self.n_jobs, deadline, self.verbose, stoppable).table(), evaluation.sources()
         report_failures(results, [each.batch.may_be_dropped for each in sources], evaluation.reference_failure())

@@ -63,7 +63,7 @@ class ReferenceFamily(GridFamily):
         # The calendar parts must be those of the dates that the teacher was shown.
         for place in {place for place, _ in encoder.parts}:
             lesson.X[:, place] = nearest_known(encoded.X[:, place], lesson.X[:, place])
-        return replace(lesson, X=encoder.with_parts(lesson.X))
+        return replace(lesson, X=encoder.with_parts(lesson.X)) if encoder.parts else lesson
 
     def _users_answers(self, model: Any, fold: Fold, X_encoded: Floats, X: Floats) -> Floats:
         rows = decoded(X, fold.X, X_encoded, np.random.default_rng(self.seed))

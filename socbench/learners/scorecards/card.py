@@ -25,9 +25,10 @@ class Binned:
             codes, bins = fine, np.unique(points, return_inverse=True)[1]
             merged = bins
         else:
-            begins_a_bin = (np.diff(points) != 0) | fine.is_apart[1:] | fine.is_apart[:-1]
-            merged, firsts = np.append(0, begins_a_bin.cumsum()), np.append(True, begins_a_bin)
-            codes = replace(fine, edges=fine.edges[begins_a_bin[: len(fine.edges)]], is_apart=fine.is_apart[firsts])
+            merged = fine.runs_of(points)
+            is_first = np.diff(merged, prepend=-1) > 0
+            edges = fine.edges[is_first[1 : len(fine.edges) + 1]]
+            codes = replace(fine, edges=edges, is_apart=fine.is_apart[is_first])
             bins = np.arange(len(codes))
         rows, weight, total = (np.bincount(merged, each) for each in tallies)
         firsts = np.unique(merged, return_index=True)[1]

@@ -2,10 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from socbench.calculation.arrays import Bools, Floats, Ints, ints
+from socbench.calculation.steps import bin_codes
 from socbench.learners.digits import short_cuts
 
 # A column of numbers has at most so many, besides those that stand apart.
@@ -56,10 +58,14 @@ class FineBins:
         x = X[:, self.column]
         if self.edges is None:
             return ints(x)
-        is_empty = np.isnan(x)
-        if is_empty.any() and not self.has_empty:
+        if not self.has_empty and np.isnan(x).any():
             raise ValueError(f"Column {self.column} holds NaN, and did not in training.")
-        return ints(np.searchsorted(self.edges, x) + is_empty)
+        return ints(bin_codes(x, self.edges, self.has_empty))
+
+    def runs_of(self, values: Any) -> Ints:
+        """Each fine bin's place among the runs of neighbours with equal values. One that stands apart is a run."""
+        begins_a_run = (values[1:] != values[:-1]) | self.is_apart[1:] | self.is_apart[:-1]
+        return ints(np.append(0, begins_a_run.cumsum()))
 
 
 def _edges(ascending: Floats) -> Floats:

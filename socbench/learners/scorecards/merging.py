@@ -153,7 +153,4 @@ def _mergings_of(chain: _Chain, merits: list[float], starts: Ints) -> Iterator[M
         for run in range(n_runs - 1, 0, -1):
             borders.append(starts[run, borders[-1]])
         bins = np.searchsorted(borders[:0:-1], chain.places, "right")
-        if n_apart:
-            begins_a_bin = is_apart[1:] | is_apart[:-1] | (bins[1:] != bins[:-1])
-            bins = np.append(0, begins_a_bin.cumsum())
-        yield Merging(bins, chain.sign, gain)
+        yield Merging(evidence.fine.runs_of(bins) if n_apart else bins, chain.sign, gain)

@@ -23,7 +23,8 @@ from socbench.learners.digits import on_grid
 from socbench.learners.lesson import Lesson
 from socbench.learners.rounding import Roundable, rounded
 from socbench.learners.sampling import sample_rows
-from socbench.learners.target import LOSSES, Target, as_scores, centre_of, class_shares, relative_weights, with_classes
+from socbench.learners.target import LOSSES, Target, as_scores, class_shares, with_classes
+from socbench.learners.weights import centre_of, relative_weights
 from socbench.learners.wild import NO_LIMITS, Limits, tame_range, wild_cells
 
 # A fit is held against a sample of this many training rows, if there are more.

@@ -7,7 +7,8 @@ from sklearn.compose import TransformedTargetRegressor
 from sklearn.dummy import DummyClassifier, DummyRegressor
 from sklearn.preprocessing import StandardScaler
 
-from socbench.learners.target import centre_of, class_shares, relative_weights, with_classes
+from socbench.learners.target import class_shares, with_classes
+from socbench.learners.weights import centre_of, relative_weights
 from socbench.learners.wild import wild_cells
 
 

@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import expit
 
 from socbench.calculation.arrays import Floats, Ints
-from socbench.errors import InputError
 
 LOSSES = ("absolute_error", "squared_error", "log_loss")
 # A class without a row counts as this many, so that its probability is never 0.
@@ -27,29 +26,6 @@ def with_classes(y: Any, further: Sequence[Any]) -> tuple[Any, Ints]:
 def class_shares(labels: Ints, n_classes: int, weight: Floats) -> Floats:
     """The weights average 1."""
     return _as_shares(np.bincount(labels, weight, n_classes))
-
-
-def relative_weights(sample_weight: Any, n_rows: int) -> Floats:
-    """Those above 0 average 1, so that a row counts as one whatever the unit of the weights."""
-    weight = np.ones(n_rows) if sample_weight is None else np.asarray(sample_weight, dtype=np.float64)
-    if weight.shape != (n_rows,) or not (weight >= 0).all() or not weight.any():
-        raise InputError("sample_weight needs a number of at least 0 for each row, and they cannot all be zero.")
-    weight = weight / weight.max()
-    return np.asarray(weight / weight[weight > 0].mean())
-
-
-def weighted_medians(groups: Ints, y: Floats, weight: Floats, n_groups: int) -> Floats:
-    order = np.lexsort((y, groups))
-    reached, totals = weight[order].cumsum(), np.bincount(groups, weight, n_groups)
-    middle = totals.cumsum() - totals / 2
-    lower, upper = (y[order].take(np.searchsorted(reached, middle, side), mode="clip") for side in ("left", "right"))
-    return np.asarray((lower + upper) / 2)
-
-
-def centre_of(y: Floats, weight: Floats, is_median: bool) -> float:
-    if is_median:
-        return float(weighted_medians(np.zeros(len(y), dtype=np.intp), y, weight, 1)[0])
-    return float(np.average(y, weights=weight))
 
 
 def _as_shares(counts: Any) -> Floats:

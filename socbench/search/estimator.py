@@ -22,6 +22,7 @@ from socbench.calculation.rows import in_pandas
 from socbench.counting import calculation_of
 from socbench.errors import InputError
 from socbench.learners.compiled.loading import loops
+from socbench.learners.weights import checked_weights
 from socbench.readers import Builder, Features, Outcome, model_reader, read_model
 from socbench.search.catalogue import cannot_be_monotone, families_for, parse_candidates
 from socbench.search.choice import Limits
@@ -43,7 +44,7 @@ from socbench.search.refitting import Refitter, SharedFits, fits_ahead
 from socbench.search.scoring import stated_task, task_and_metric
 from socbench.search.splitting import Split, folds_of, with_fewer_test_rows, without_weightless
 from socbench.search.trials import exact_counts
-from socbench.search.weights import checked_weights, score_keywords
+from socbench.search.weights import score_keywords
 from socbench.search.workers import Job
 from socbench.tables.copies import with_copies
 

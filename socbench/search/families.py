@@ -13,7 +13,7 @@ from sklearn.model_selection import ParameterGrid
 from sklearn.pipeline import Pipeline
 
 from socbench.learners.base import PathModel
-from socbench.learners.target import relative_weights
+from socbench.learners.weights import relative_weights
 from socbench.search.folds import Fold
 from socbench.search.nesting import nesting_of
 from socbench.search.positive import Positive

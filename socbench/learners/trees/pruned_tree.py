@@ -8,10 +8,11 @@ import numpy as np
 from socbench.calculation.arrays import Floats
 from socbench.learners.base import Path, PathModel, Rows, ladder
 from socbench.learners.compiled.records import Grown, Plan
-from socbench.learners.target import Target, as_scores, weighted_medians
+from socbench.learners.target import Target, as_scores
 from socbench.learners.trees.emitting import ensemble_of
 from socbench.learners.trees.engine import Engine, Tree, leaves_of
 from socbench.learners.trees.monotone import in_order
+from socbench.learners.weights import weighted_medians
 
 # Each leaf of one tree holds this many more rows, shared out as all the rows are, so that no share is 0.
 _IMAGINED_ROWS = 0.5

@@ -26,6 +26,12 @@ def compiled_loops():
 
 
 @pytest.fixture
+def time_limit():
+    """Seconds that only an endless fit outlasts. The other fits of such a test take a tenth of one."""
+    return 10
+
+
+@pytest.fixture
 def hasty(monkeypatch):
     """Short lessons and little training, for tests that are not about how good a model is. Only in this process."""
     train = Training.train

@@ -412,8 +412,8 @@ def test_a_time_limit_is_kept_with_the_refit(limit, finished, clock):
 
 
 @pytest.mark.plumbing
-@pytest.mark.parametrize("rows", [90, 120], ids=["in a fold", "in the refit"])
-def test_a_time_limit_stops_a_users_reference(rows):
+@pytest.mark.parametrize(("rows", "when"), [(90, ""), (120, " in its refit")], ids=["in a fold", "in the refit"])
+def test_a_time_limit_stops_a_users_reference(rows, when, time_limit):
     class Endless(LinearRegression):
         def fit(self, X, y):
             if len(y) == rows:
@@ -421,8 +421,8 @@ def test_a_time_limit_stops_a_users_reference(rows):
             return super().fit(X, y)
 
     with pytest.warns(UserWarning, match="Only the constant finished|The reference did not finish"):
-        fitted = search([(DummyRegressor(), {})], reference=Endless(), time_limit=2).fit(X, y)
-    assert fitted.reference_["reason"].startswith("the time limit was reached")
+        fitted = search([(DummyRegressor(), {})], reference=Endless(), time_limit=time_limit).fit(X, y)
+    assert fitted.reference_["reason"] == f"the time limit was reached{when}"
     assert fitted.best_soc_ == 1
 
 

@@ -360,7 +360,7 @@ def test_a_taught_choice_does_not_depend_on_the_jobs():
 
 @pytest.mark.filterwarnings("ignore")
 @pytest.mark.plumbing
-def test_a_dask_cluster_gives_the_same_results(monkeypatch):
+def test_a_dask_cluster_gives_the_same_results(monkeypatch, time_limit):
     distributed = pytest.importorskip("distributed")
     monkeypatch.setitem(FAMILIES, "taught", lambda problem: problem.paths(PrunedTree, 2, taught=True))
     taught = search([*QUICK, "svm", "taught"], reference=DummyRegressor())
@@ -374,7 +374,7 @@ def test_a_dask_cluster_gives_the_same_results(monkeypatch):
         # Its fits occupy both workers, and its refit must not wait for them.
         endless = make_pipeline(FunctionTransformer(lambda X: release.wait() and X), Ridge())
         release = distributed.Event()
-        limited = search([(Ridge(), {}), (endless, {})], time_limit=2).fit(X, y)
+        limited = search([(Ridge(), {}), (endless, {})], time_limit=time_limit).fit(X, y)
         release.set()
     assert limited.results_["reason"].iloc[-1] == "the time limit was reached"
     assert len(tasks.data) > 20

@@ -5,6 +5,7 @@ import pickle
 import subprocess
 import sys
 import threading
+from functools import singledispatch
 
 import joblib
 import numpy as np
@@ -19,6 +20,7 @@ from sklearn.preprocessing import FunctionTransformer, StandardScaler
 from sklearn.svm import SVC
 
 from socbench import TradeoffSearchCV
+from socbench.readers import step_reader
 from socbench.search.workers import workers
 
 X, y = make_friedman1(100, 5, random_state=0)
@@ -110,27 +112,41 @@ def leaves_nothing_running():
 
 
 @pytest.mark.plumbing
-def test_a_time_limit_stops_compiled_code(leaves_nothing_running):
+def test_a_time_limit_stops_compiled_code(leaves_nothing_running, time_limit):
     # No line parts these classes, and at this scale and C the solver would try for days.
     columns, labels = 1e6 * X, np.arange(100) % 2
     pair = (make_pipeline(FunctionTransformer(), SVC(kernel="linear")), {"svc__C": [1e-15, 1e9, 1e-16]})
-    found = TradeoffSearchCV([pair], max_drop=1, time_limit=2, random_state=0).fit(columns, labels).results_
+    found = TradeoffSearchCV([pair], max_drop=1, time_limit=time_limit, random_state=0).fit(columns, labels).results_
     assert found["reason"].tolist() == ["", "", *["the time limit was reached"] * 2]
 
 
 @pytest.mark.plumbing
-def test_a_time_limit_stops_a_refit(leaves_nothing_running):
+def test_a_time_limit_stops_a_refit(leaves_nothing_running, time_limit):
     class EndlessOnAllRows(Ridge):
         def fit(self, X, y):
             if len(y) == 100:
                 threading.Event().wait()
             return super().fit(X, y)
 
-    fitted = TradeoffSearchCV([(EndlessOnAllRows(), {})], time_limit=2, random_state=0)
+    fitted = TradeoffSearchCV([(EndlessOnAllRows(), {})], time_limit=time_limit, random_state=0)
     with pytest.warns(UserWarning, match="Only the constant finished"):
         fitted.fit(X, y)
     assert fitted.results_["reason"].tolist() == ["", "the time limit was reached in its refit"]
     assert fitted.frontier_["family"].tolist() == ["constant"]
+
+
+@pytest.mark.plumbing
+def test_the_readers_are_loaded_before_a_time_limit_starts(monkeypatch, tmp_path):
+    mark, readers = tmp_path / "loaded", singledispatch(print)
+
+    class LeavesAMark:
+        def __reduce__(self):
+            return mark.touch, ()
+
+    readers.register(Ridge, LeavesAMark())
+    monkeypatch.setattr("socbench.search.workers._REGISTRIES", (readers, step_reader))
+    with workers(None, stoppable=True):
+        assert mark.exists()
 
 
 @pytest.mark.plumbing

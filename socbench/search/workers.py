@@ -30,6 +30,8 @@ Runner = Callable[[Sequence[Job], float], Iterator[Any]]
 _Readers = tuple[tuple[tuple[bytes, bytes], ...], ...]
 _REGISTRIES: tuple[Any, ...] = (model_reader, step_reader)
 _WATCH_SECONDS = 0.5
+# A pool that is killed before its thread has queued the last job prints a traceback.
+_QUEUEING_SECONDS = 0.1
 
 
 @contextmanager
@@ -66,7 +68,8 @@ def workers(n_jobs: int | None, stoppable: Any = None) -> Iterator[Runner]:
 @contextmanager
 def _own_pool(n_workers: int, cargo: Any) -> Iterator[ProcessPoolExecutor | None]:
     """Processes that have started and have loaded the `cargo`, or None if that cannot be done."""
-    pool = ProcessPoolExecutor(n_workers, initializer=_end_with, initargs=(os.getpid(),))
+    # An empty first job loads the readers, which takes longer than many fits, before any clock runs.
+    pool = ProcessPoolExecutor(n_workers, initializer=_as_here(os.getpid()), initargs=(bool,))
     try:
         try:
             for loading in [pool.submit(bool, cargo) for _ in range(n_workers)]:
@@ -86,7 +89,7 @@ def _run_in_pool(pool: ProcessPoolExecutor, n_workers: int, jobs: Sequence[Job],
     # A pool cannot be killed cleanly while it holds more jobs than its queue takes.
     under_way = deque(islice(futures, 2 * n_workers))
     while under_way:
-        yield under_way.popleft().result(None if deadline == inf else max(deadline - time(), 0))
+        yield under_way.popleft().result(None if deadline == inf else max(deadline - time(), _QUEUEING_SECONDS))
         under_way.extend(islice(futures, 1))
 
 

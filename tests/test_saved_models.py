@@ -87,6 +87,19 @@ def test_many_rows_take_the_same_branches(model, tmp_path):
     np.testing.assert_allclose(load(tmp_path / "model.json").predict(many), model.predict(many))
 
 
+@pytest.mark.parametrize("leaves", [2, 64, 65, 400])
+def test_many_rows_with_gaps_and_categories_take_the_same_branches(leaves, tmp_path):
+    random = np.random.default_rng(leaves)
+    many = np.column_stack([random.normal(size=(9000, 3)), random.integers(0, 12, 9000)])
+    target = np.sin(many).sum(axis=1)
+    many[random.random(many.shape) < 0.1] = np.nan
+    model = HistGradientBoostingRegressor(
+        max_iter=2, max_leaf_nodes=leaves, min_samples_leaf=2, categorical_features=[3]
+    )
+    save(model.fit(many[:2000], target[:2000]), tmp_path / "model.json")
+    np.testing.assert_allclose(load(tmp_path / "model.json").predict(many), model.predict(many))
+
+
 def test_a_saved_model_loads_only_the_libraries_that_it_uses(path):
     X.to_csv(path.with_name("rows.csv"), index=False)
     script = """

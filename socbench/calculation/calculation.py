@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 from typing import Any
 
 import numpy as np
@@ -104,9 +105,11 @@ class Calculation:
         """The wanted values of one batch of rows after another. Each step's results are rounded to that type."""
         widest = max([table.shape[1] // 8, 1, *(len(step.outputs) for step in steps)])
         affordable = _MOST_CELLS // (1 + sum(len(step.outputs) for step in steps)) + 1
-        batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS, affordable)
-        for start in range(0, len(table), batch):
-            values = Values(table[start : start + batch], dtype)
+        batch = min(max(_BATCH_CELLS // widest, 256), _BATCH_ROWS)
+        # The rows left over are shared out, since a short last batch takes longer for each row.
+        n_batches = max(len(table) // batch, ceil(len(table) / affordable))
+        for rows in np.array_split(table, n_batches) if n_batches else []:
+            values = Values(rows, dtype)
             for step in steps:
                 values.put(step.outputs, step.run(values))
             yield values.take(wanted)

@@ -14,6 +14,8 @@ from socbench.calculation.values import Values
 _BATCH = 16_384
 # Testing every split on a whole column beats following each row, while a tree is this small.
 _SMALL_TREE, _MANY_ROWS = 128, 4000
+# In a larger tree it does so on these first levels. The next would have 32 splits, which take as long as following.
+_TOP_LEVELS = 5
 
 
 class Router:
@@ -40,25 +42,34 @@ class Router:
         has_empty = self.sums is not None or bool(np.isnan(table.min(initial=0)))
         if self.sums is not None:
             table = np.column_stack([table, np.zeros(len(table))])
-        if len(table) >= _MANY_ROWS and nodes.nodes_per_tree.max() <= _SMALL_TREE:
-            columns = np.ascontiguousarray(table.T)
-            for root in nodes.roots.tolist():
-                offsets = np.broadcast_to(self._test_every_split(columns, root, root, has_empty), len(table))
-                yield np.add(offsets, root, dtype=np.intp)
+        if len(table) >= _MANY_ROWS:
+            yield from self._tree_by_tree(table, has_empty)
             return
-        table, together = np.ascontiguousarray(table), max(_BATCH // len(table), 1)
+        table, together = np.ascontiguousarray(table), _BATCH // len(table)
         for first in range(0, len(nodes.roots), together):
             trees = slice(first, first + together)
-            yield from self._follow_rows(table, nodes.roots[trees], self.depths[trees].max(), has_empty)
+            starts = np.repeat(nodes.roots[trees], len(table))
+            yield from self._follow_rows(table, starts, self.depths[trees].max(), has_empty).reshape(-1, len(table))
 
-    def _test_every_split(self, columns: Floats, node: int, root: int, has_empty: bool) -> Any:
-        """Each row's leaf as a byte, counted from the root. Bytes wrap round, so the difference is safe."""
+    def _tree_by_tree(self, table: Floats, has_empty: bool) -> Iterator[Ints]:
+        nodes, columns = self.nodes, np.ascontiguousarray(table.T)
+        is_small = nodes.nodes_per_tree <= _SMALL_TREE
+        table = table if is_small.all() else np.ascontiguousarray(table)
+        levels = np.where(is_small, self.depths, _TOP_LEVELS)
+        for root, tested, depth in zip(nodes.roots.tolist(), levels.tolist(), self.depths.tolist(), strict=True):
+            ends: list[int] = []
+            places = self._test_every_split(columns, root, tested, ends, has_empty)
+            at = ints(ends).take(np.broadcast_to(places, len(table)), mode="wrap")
+            yield at if tested == depth else self._follow_rows(table, at, depth - tested, has_empty)
+
+    def _test_every_split(self, columns: Floats, node: int, levels: int, ends: list[int], has_empty: bool) -> Any:
+        """Where each row is so many levels further down: a byte, which is that node's place in `ends`."""
         nodes = self.nodes
-        if nodes.is_leaf[node]:
-            return np.array([node - root], dtype=np.uint8)
-        left, right = (
-            self._test_every_split(columns, each[node], root, has_empty) for each in (nodes.left, nodes.right)
-        )
+        if not levels or nodes.is_leaf[node]:
+            ends.append(node)
+            return np.uint8(len(ends) - 1)
+        left = self._test_every_split(columns, nodes.left[node], levels - 1, ends, has_empty)
+        right = self._test_every_split(columns, nodes.right[node], levels - 1, ends, has_empty)
         x = columns[self.column[node]]
         if self.sums is not None and (formula := nodes.sum_of(node)) is not None:
             x = self.sums.one_for_all(x, formula, columns)
@@ -70,9 +81,10 @@ class Router:
             goes_right = x > nodes.threshold[node]
         return left + goes_right.view(np.uint8) * (right - left)
 
-    def _follow_rows(self, table: Floats, roots: Ints, depth: int, has_empty: bool) -> Ints:
-        at = found = np.repeat(roots, len(table))
-        row_start = np.tile(np.arange(len(table)) * table.shape[1], len(roots))
+    def _follow_rows(self, table: Floats, starts: Ints, depth: int, has_empty: bool) -> Ints:
+        """`starts` has a node for each row, for one tree after another."""
+        at = found = starts
+        row_start = np.tile(np.arange(len(table)) * table.shape[1], len(starts) // len(table))
         moving, cells = np.arange(len(at)), table.ravel()
         for level in range(1, depth + 1):
             x = cells.take(self.column.take(at, mode="wrap") + row_start, mode="wrap")
@@ -86,7 +98,7 @@ class Router:
                 going = np.flatnonzero(~arrived)
                 at, row_start, moving = at.take(going), row_start.take(going), moving.take(going)
         found[moving] = at
-        return found.reshape(len(roots), len(table))
+        return found
 
     def _goes_right(self, x: Floats, at: Ints, has_empty: bool) -> Bools:
         goes_right = x > self.nodes.threshold.take(at, mode="wrap")

@@ -14,8 +14,8 @@ from socbench.calculation.values import Values
 _BATCH = 16_384
 # Testing every split on a whole column beats following each row, while a tree is this small.
 _SMALL_TREE, _MANY_ROWS = 128, 4000
-# In a larger tree it does so on these first levels. The next would have 32 splits, which take as long as following.
-_TOP_LEVELS = 5
+# In a larger tree it does so on the first levels, given more rows. The next level's 32 splits would gain nothing.
+_TOP_LEVELS, _ROWS_FOR_A_TOP = 5, 8000
 
 
 class Router:
@@ -26,6 +26,7 @@ class Router:
         self.children = np.where(nodes.is_leaf, own, [nodes.left, nodes.right]).T.ravel()
         self.column = np.searchsorted(nodes.reads, np.where(nodes.is_leaf, 0, nodes.slot))
         self.depths = np.maximum.reduceat(nodes.depth, nodes.roots)
+        self.is_small = nodes.nodes_per_tree <= _SMALL_TREE
         # Without a route of its own, NaN fails the test "at most", as it does in the exports.
         self.empty_left = np.zeros(len(nodes), dtype=bool) if nodes.empty_left is None else nodes.empty_left
         self.set_index = nodes.set_index if nodes.sets else None
@@ -42,7 +43,7 @@ class Router:
         has_empty = self.sums is not None or bool(np.isnan(table.min(initial=0)))
         if self.sums is not None:
             table = np.column_stack([table, np.zeros(len(table))])
-        if len(table) >= _MANY_ROWS:
+        if len(table) >= (_MANY_ROWS if self.is_small.all() else _ROWS_FOR_A_TOP):
             yield from self._tree_by_tree(table, has_empty)
             return
         table, together = np.ascontiguousarray(table), _BATCH // len(table)
@@ -53,9 +54,8 @@ class Router:
 
     def _tree_by_tree(self, table: Floats, has_empty: bool) -> Iterator[Ints]:
         nodes, columns = self.nodes, np.ascontiguousarray(table.T)
-        is_small = nodes.nodes_per_tree <= _SMALL_TREE
-        table = table if is_small.all() else np.ascontiguousarray(table)
-        levels = np.where(is_small, self.depths, _TOP_LEVELS)
+        table = table if self.is_small.all() else np.ascontiguousarray(table)
+        levels = np.where(self.is_small, self.depths, _TOP_LEVELS)
         for root, tested, depth in zip(nodes.roots.tolist(), levels.tolist(), self.depths.tolist(), strict=True):
             ends: list[int] = []
             places = self._test_every_split(columns, root, tested, ends, has_empty)

@@ -104,10 +104,18 @@ def test_the_command_shows_the_price_of_reading(command):
     X.assign(y=WAVES).to_csv("table.csv", index=False)
     select = "select", "table.csv", "--target", "y", "--families", "linear", "model_tree"
     out = command(*select)[1]
-    best = re.search(r"do not fit on one page\. The best that do are (.*\)): \d+ operations, with [\d.]+% more", out)[1]
+    best = re.search(r"rounded numbers\. The best such rules are (.*\)): \d+ operations, with [\d.]+% more", out)[1]
     assert re.search(rf"best readable .* {re.escape(best)}", out)
     assert json.loads(command(*select, "--readable", "--max-drop", "0", "--json")[1])["chosen"]["id"] == best
     assert len(command("explain", "socbench-out/model.json")[1].splitlines()) <= 60
+
+
+def test_a_short_tree_on_sums_is_not_said_to_be_long(command, hasty):
+    kind = np.where(X["a"] + X["b"] > 1.2, "high", np.where(X["c"] > X["b"], "middle", "low"))
+    X.assign(y=kind).to_csv("table.csv", index=False)
+    out = command("select", "table.csv", "--target", "y", "--families", "distilled", "--max-soc", 9, "--jobs", 1)[1]
+    assert len(command("explain", "socbench-out/model.json")[1].splitlines()) <= 60
+    assert "The chosen rules are not one page of rounded numbers." in out
 
 
 def test_a_term_for_empty_cells_is_named_after_its_column():

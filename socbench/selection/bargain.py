@@ -47,7 +47,7 @@ def _price_of_reading(selection: Selection) -> str:
         return "The chosen rules fit on one page."
     drop = selection.search.drops_from(chosen.row.name).loc[readable.row.name, "drop"]
     return (
-        f"The chosen rules do not fit on one page. The best that do are {readable.row['id']}: "
+        f"The chosen rules are not one page of rounded numbers. The best such rules are {readable.row['id']}: "
         f"{readable.soc:,} operations, with {_in_words(selection, drop)} on the folds. --readable keeps to such models."
     )
 
